@@ -1,0 +1,112 @@
+// Package pebblestore keeps a store in a directory, on embedded Pebble.
+package pebblestore
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"example.com/percolator/store"
+)
+
+// ceilingKey holds the highest timestamp reserved so far.
+const ceilingKey = "\x00timestamps"
+
+// Store is a [store.Exclusive].
+type Store struct {
+	reader
+	db   *pebble.DB
+	lock *pebble.Lock
+
+	// Conditional writes hold writing alone, so that nothing lands between
+	// their look and their write.
+	writing  sync.RWMutex
+	reserved sync.Mutex
+}
+
+var _ store.Exclusive = (*Store)(nil)
+
+// Apply implements [store.Store].
+func (s *Store) Apply(_ context.Context, writes []store.Write) ([]store.Outcome, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	outcomes := make([]store.Outcome, len(writes))
+	accepted := make([]store.Record, 0, len(writes))
+	for i, w := range writes {
+		if !w.Blind {
+			current, err := s.Lookup(w.Key)
+			if err != nil {
+				return make([]store.Outcome, len(writes)), err
+			}
+			if !bytes.Equal(current, w.Expect) {
+				outcomes[i] = store.Conflict
+				continue
+			}
+		}
+		outcomes[i] = store.Applied
+		accepted = append(accepted, store.Record{Key: w.Key, Value: w.Value})
+	}
+	if err := s.write(accepted); err != nil {
+		return make([]store.Outcome, len(writes)), err
+	}
+	return outcomes, nil
+}
+
+// Commit implements [store.Exclusive].
+func (s *Store) Commit(records []store.Record) error {
+	s.writing.RLock()
+	defer s.writing.RUnlock()
+	return s.write(records)
+}
+
+func (s *Store) write(records []store.Record) error {
+	const header, framing = 12, 2*binary.MaxVarintLen32 + 1
+	size := header
+	for _, r := range records {
+		size += framing + len(r.Key) + len(r.Value)
+	}
+	batch := s.db.NewBatchWithSize(size)
+	for _, r := range records {
+		// Only an indexed batch can fail here.
+		if r.Value == nil {
+			_ = batch.Delete(keyBytes(r.Key), nil)
+		} else {
+			_ = batch.Set(keyBytes(r.Key), r.Value, nil)
+		}
+	}
+	if err := batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	return batch.Close()
+}
+
+// Pin implements [store.Exclusive].
+func (s *Store) Pin() store.View {
+	return reader{s.db.NewSnapshot()}
+}
+
+// Timestamps implements [store.Store].
+func (s *Store) Timestamps(_ context.Context, n uint64) (uint64, error) {
+	s.reserved.Lock()
+	defer s.reserved.Unlock()
+	stored, err := s.Lookup(ceilingKey)
+	if err != nil {
+		return 0, err
+	}
+	ceiling, _ := binary.Uvarint(stored)
+	return ceiling + 1, s.db.Set([]byte(ceilingKey), binary.AppendUvarint(nil, ceiling+n), pebble.Sync)
+}
+
+// Sync implements [store.Store].
+func (s *Store) Sync(context.Context) error {
+	// An empty batch never reaches the log, so it would be no barrier.
+	return s.db.LogData(nil, pebble.Sync)
+}
+
+// DiskUsage returns the bytes that the store's files take.
+func (s *Store) DiskUsage() uint64 {
+	return s.db.Metrics().DiskSpaceUsage()
+}
