@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
+	"math"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -97,6 +99,9 @@ func (s *Store) Timestamps(_ context.Context, n uint64) (uint64, error) {
 		return 0, err
 	}
 	ceiling, _ := binary.Uvarint(stored)
+	if n > math.MaxInt64-ceiling {
+		return 0, fmt.Errorf("reserve %d timestamps: %w", n, store.ErrTimestampsSpent)
+	}
 	return ceiling + 1, s.db.Set([]byte(ceilingKey), binary.AppendUvarint(nil, ceiling+n), pebble.Sync)
 }
 
