@@ -5,20 +5,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
 
 	"example.com/percolator/store"
 )
 
-// ErrLocked means that another process holds the store.
-var ErrLocked = errors.New("the store is in use by another process")
+var (
+	// ErrLocked means that another process holds the store.
+	ErrLocked = errors.New("the store is in use by another process")
+	// ErrNotStore means that a folder is neither empty nor a store.
+	ErrNotStore = errors.New("the folder holds other files and is not a store")
+	// ErrDamaged means that a file of the store is missing or corrupt. Damage
+	// inside a table shows only when that part is read, and goes to [Options.Fatal].
+	ErrDamaged = errors.New("the store is damaged")
+)
 
 // Options tune a store. The zero value is ready to use.
 type Options struct {
@@ -27,7 +37,8 @@ type Options struct {
 	// FS is the file system. Default: the operating system's.
 	FS vfs.FS
 	// Fatal is told of a fault that Pebble cannot go on from, such as a full
-	// disk, and must not return. Default: print it and exit with status 1.
+	// disk. It is called once, on any goroutine and perhaps during Open, and must
+	// neither return, panic nor use the store. Default: print it and exit with status 1.
 	Fatal func(error)
 }
 
@@ -59,38 +70,52 @@ func (o Options) withDefaults() Options {
 }
 
 func (o Options) open(dir string) (*Store, error) {
-	names, err := o.FS.List(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if len(names) > 0 && !slices.Contains(names, "LOCK") {
-		return nil, errors.New("the folder holds other files and is not a store")
-	}
-	if err := o.FS.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock, err := pebble.LockDirectory(dir, o.FS)
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		return nil, err
-	} else if err != nil {
-		return nil, ErrLocked
-	}
-	db, err := pebble.Open(dir, o.pebble(lock))
+	dir, lock, err := claim(o.FS, dir)
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, err
 	}
-	s := &Store{reader: reader{db}, db: db, lock: lock}
-	if err := store.CheckFormat(context.Background(), s); err != nil {
+	s := &Store{held: []io.Closer{lock}}
+	if err := o.load(s, dir, lock); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (o Options) pebble(lock *pebble.Lock) *pebble.Options {
+func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
+	if err := checkComplete(o.FS, dir); err != nil {
+		return err
+	}
+	guarded := guardedFS{FS: o.FS, halt: &halt{fatal: o.Fatal}}
+	seal, sealed, err := atomicfs.LocateMarker(guarded, dir, sealMarker)
+	if err != nil {
+		return err
+	}
+	s.held = append(s.held, seal)
+	if err := checkSeal(o.FS, dir, sealed); err != nil {
+		return err
+	}
+	if err := seal.RemoveObsolete(); err != nil {
+		return err
+	}
+	guarded.seal = seal
+
+	s.db, err = pebble.Open(dir, o.pebble(guarded, lock))
+	if _, unreadable := errors.AsType[syscall.Errno](err); err != nil && (!unreadable || errors.Is(err, fs.ErrNotExist)) {
+		// Unless the system refused something, Pebble found fault with the files.
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	} else if err != nil {
+		return err
+	}
+	s.reader, s.held = reader{s.db}, append(s.held, s.db)
+	return store.CheckFormat(context.Background(), s)
+}
+
+func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
 	options := &pebble.Options{
-		FS:                    o.FS,
+		FS:                    guarded,
 		Lock:                  lock,
-		Logger:                logger{o.Fatal},
+		Logger:                guarded.halt,
+		EventListener:         guarded.halt.listener(),
 		FormatMajorVersion:    pebble.FormatValueSeparation,
 		CacheSize:             o.CacheBytes,
 		MemTableSize:          32 << 20,
@@ -108,18 +133,12 @@ func (o Options) pebble(lock *pebble.Lock) *pebble.Options {
 	return options
 }
 
-// Close releases the store. Every write is durable afterwards.
-func (s *Store) Close() error {
-	return errors.Join(s.db.Close(), s.lock.Close())
-}
-
-type logger struct{ fatal func(error) }
-
-func (logger) Infof(string, ...any)  {}
-func (logger) Errorf(string, ...any) {}
-
-// Fatalf must not return: Pebble would report the failed commit as a success.
-func (l logger) Fatalf(format string, args ...any) {
-	l.fatal(fmt.Errorf(format, args...))
-	os.Exit(1)
+// Close releases the store. Every write is durable afterwards. All other calls
+// must have returned, and all views be closed.
+func (s *Store) Close() (err error) {
+	for _, held := range slices.Backward(s.held) {
+		err = errors.Join(err, held.Close())
+	}
+	s.held = nil
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"sync"
 
@@ -21,7 +22,7 @@ const ceilingKey = "\x00timestamps"
 type Store struct {
 	reader
 	db   *pebble.DB
-	lock *pebble.Lock
+	held []io.Closer // in the order of opening
 
 	// Conditional writes hold writing alone, so that nothing lands between
 	// their look and their write.
@@ -69,6 +70,9 @@ func (s *Store) write(records []store.Record) error {
 	size := header
 	for _, r := range records {
 		size += framing + len(r.Key) + len(r.Value)
+	}
+	if uint64(size) >= math.MaxUint32 {
+		return pebble.ErrBatchTooLarge // Pebble would panic with it
 	}
 	batch := s.db.NewBatchWithSize(size)
 	for _, r := range records {

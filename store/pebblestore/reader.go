@@ -58,7 +58,7 @@ func (r reader) Scan(_ context.Context, lo, hi string, limit int) (records []sto
 			return nil, false, errors.Join(err, it.Close())
 		}
 		records = append(records, store.Record{Key: string(it.Key()), Value: bytes.Clone(value)})
-		size += len(value)
+		size += len(it.Key()) + len(value)
 		// Stepping once more to be sure could cross any number of deleted keys.
 		if more = len(records) == limit || size >= scanBytes; more {
 			break
