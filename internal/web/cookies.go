@@ -1,0 +1,71 @@
+package web
+
+import (
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/publicsuffix"
+)
+
+// Limits on cookies. A domain that passes its limit starts afresh.
+const (
+	maxCookieBytes       = 4 << 10
+	maxDomainCookieBytes = 64 << 10
+	maxAllCookieBytes    = 16 << 20
+)
+
+// cookies keeps a jar for each registrable domain, since one standard jar would grow without bound.
+type cookies struct {
+	mu   sync.Mutex // for storing
+	jars *lru[string, *jar]
+}
+
+type jar struct {
+	*cookiejar.Jar
+	sizes map[cookieID]int
+	size  int
+}
+
+type cookieID struct{ scope, name string }
+
+func newCookies() *cookies { return &cookies{jars: newLRU[string, *jar](maxAllCookieBytes)} }
+
+// addTo adds the cookies for key to its request.
+func (c *cookies) addTo(req *http.Request, key string) {
+	if j, ok := c.jars.get(Domain(key)); ok {
+		for _, cookie := range j.Cookies(req.URL) {
+			req.AddCookie(cookie)
+		}
+	}
+}
+
+// store keeps the cookies that key's response set, and reports whether any was not held before.
+func (c *cookies) store(key string, u *url.URL, set []*http.Cookie) (added bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	domain := Domain(key)
+	j, _ := c.jars.get(domain)
+	for _, cookie := range set {
+		if len(cookie.Raw) > maxCookieBytes {
+			continue
+		}
+		if j == nil || j.size > maxDomainCookieBytes {
+			j = &jar{sizes: map[cookieID]int{}}
+			j.Jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+		}
+		id := cookieID{Hostname(key) + cookie.Domain + cookie.Path, cookie.Name}
+		if !strings.HasPrefix(cookie.Path, "/") {
+			id.scope += Dir(key)
+		}
+		size := len(cookie.Raw) + len(id.scope) + 300
+		added = added || j.sizes[id] == 0
+		j.size += size - j.sizes[id]
+		j.sizes[id] = size
+		j.SetCookies(u, []*http.Cookie{cookie})
+		c.jars.put(domain, j, j.size)
+	}
+	return added
+}

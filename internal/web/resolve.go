@@ -1,0 +1,138 @@
+package web
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+)
+
+// Resolve returns the key that ref names on the page whose key is base. It reports false if ref is
+// malformed or not http or https. With an empty base only absolute references resolve.
+func Resolve(base, ref string) (key string, ok bool) {
+	key = resolve(base, cleanReference(ref), nil)
+	return key, key != ""
+}
+
+// reference is a link's text with as much of the base URL as its meaning depends on.
+type reference struct{ context, text string }
+
+// resolve returns the key for a clean reference, or "". The cache may be nil.
+func resolve(base, ref string, cache *lru[reference, string]) string {
+	scheme, rest := cutScheme(ref)
+	if len(ref) > maxReference || scheme != "" && !isWebScheme(scheme) {
+		return ""
+	}
+	if key, ok := resolvePlain(base, ref); ok {
+		return key
+	}
+	switch {
+	case scheme != "" && strings.HasPrefix(rest, "//"):
+		base = ""
+	case scheme == "" && ref != "" && ref[0] != '?' && ref[0] != '#':
+		base = Dir(base)
+	}
+	if cache == nil {
+		return resolveStandard(base, ref)
+	}
+	key, ok := cache.get(reference{base, ref})
+	if !ok {
+		key = resolveStandard(base, ref)
+		cache.put(reference{base, ref}, key, len(base)+len(ref)+len(key))
+	}
+	return key
+}
+
+func resolveStandard(base, ref string) string {
+	u, err := urlParser.ParseRef(base, ref)
+	if err != nil || !isWebScheme(u.Scheme()) {
+		return ""
+	}
+	return keyOf(u)
+}
+
+// resolvePlain joins the references that need no escaping or host parsing, which is most of any
+// site, some fifty times faster than the full parser. FuzzResolve holds the two to the same answers.
+func resolvePlain(base, ref string) (string, bool) {
+	if base == "" || ref == "" || ref[0] == '?' || strings.HasPrefix(ref, "//") {
+		return "", false
+	}
+	origin, dir := Origin(base), Dir(base)
+	if rest, ok := strings.CutPrefix(ref, origin); ok && strings.HasPrefix(rest, "/") {
+		ref = rest
+	}
+	if ref[0] == '/' {
+		dir = origin
+	}
+	ref = strings.TrimPrefix(ref, "./")
+	for strings.HasPrefix(ref, "../") && len(dir) > len(origin)+1 {
+		ref, dir = ref[len("../"):], Dir(dir[:len(dir)-1])
+	}
+	previous := byte('/')
+	for i := range len(ref) {
+		c := ref[i]
+		// A segment that begins with a dot or an escape may be a dot segment.
+		if !plainInURL[c] || previous == '/' && (c == '.' || c == '%') || previous == '.' && c == '%' {
+			return "", false
+		}
+		previous = c
+	}
+	return dir + ref, true
+}
+
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+var plainInURL = byteSet(alphanumerics + "-._~/?=&%+,;()!*$@")
+
+func byteSet(members string) (set [256]bool) {
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return set
+}
+
+var lineBreaks = strings.NewReplacer("\t", "", "\n", "", "\r", "")
+
+// cleanReference drops the white space that the URL standard ignores.
+func cleanReference(ref string) string {
+	return lineBreaks.Replace(strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' }))
+}
+
+// escapeHighBytes percent-encodes all that is not ASCII, byte by byte.
+func escapeHighBytes(s string) string {
+	var out []byte
+	for i := range len(s) {
+		if s[i] < 0x80 {
+			out = append(out, s[i])
+		} else {
+			out = fmt.Appendf(out, "%%%02X", s[i])
+		}
+	}
+	return string(out)
+}
+
+// percentDecode decodes the well-formed escapes in s and leaves the rest.
+func percentDecode(s string) string {
+	if !strings.Contains(s, "%") {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	for i := 0; i < len(s); i++ {
+		c, escaped := byteAt(s, i)
+		if escaped {
+			i += 2
+		}
+		out = append(out, c)
+	}
+	return string(out)
+}
+
+// byteAt returns the byte at s[i], decoding it if an escape begins there.
+func byteAt(s string, i int) (c byte, escaped bool) {
+	if s[i] == '%' && i+2 < len(s) {
+		var b [1]byte
+		if _, err := hex.Decode(b[:], []byte(s[i+1:i+3])); err == nil {
+			return b[0], true
+		}
+	}
+	return s[i], false
+}
