@@ -108,10 +108,11 @@ func (s *Store) greet(ctx context.Context) (sharded bool, err error) {
 		return false, errors.New("the server refused the login; check the user name, password and authSource")
 	case mongo.IsTimeout(err) || mongo.IsNetworkError(err):
 		return false, fmt.Errorf("the server cannot be reached: %w", err)
+	// The driver itself refuses the oldest servers, with an error of no type.
+	case err == nil && hello.MaxWireVersion < minWireVersion, err != nil && strings.Contains(err.Error(), "reports wire version"):
+		return false, errors.New("the server is too old: MongoDB 8.0 or later is needed")
 	case err != nil:
 		return false, err
-	case hello.MaxWireVersion < minWireVersion:
-		return false, errors.New("the server is too old: MongoDB 8.0 or later is needed")
 	case !sharded && hello.SetName == "":
 		return false, errors.New("the server is not in a replica set: start it with --replSet and initiate the set")
 	}
