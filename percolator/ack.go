@@ -1,0 +1,45 @@
+package percolator
+
+import (
+	"bytes"
+	"slices"
+
+	"example.com/percolator/internal/wire"
+)
+
+// Ack is a row's ack column for one observer: what its last run saw.
+type Ack struct {
+	Version int
+	// Seen has the commit of each watched column, or 0 where the cell was absent.
+	Seen []Timestamp
+}
+
+// Wire implements the stored encoding.
+func (a *Ack) Wire(c *wire.Codec) {
+	wire.Int(c, &a.Version)
+	wire.Slice(c, &a.Seen, wire.Int)
+}
+
+func (o *observer) ackCell(row string) Cell { return Cell{Table: o.ackTable, Row: row} }
+
+// acknowledge reports whether the watched cells of row have changed since the
+// last run, and if so writes the ack, on which two runs for one change conflict.
+// A row with no watched cells has no ack, so acks never outlive their rows.
+func (o *observer) acknowledge(tx *Tx, row string) bool {
+	if len(o.Watch) == 0 {
+		return false
+	}
+	ack := Ack{Version: o.Version}
+	for _, column := range o.Watch {
+		ack.Seen = append(ack.Seen, tx.stored(column.At(row).key()).commit)
+	}
+	var value []byte
+	if slices.Max(ack.Seen) != 0 {
+		value = wire.Encode(&ack)
+	}
+	if bytes.Equal(tx.Get(o.ackCell(row)), value) {
+		return false
+	}
+	tx.put(o.ackCell(row), value)
+	return true
+}

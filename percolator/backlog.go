@@ -1,0 +1,188 @@
+package percolator
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// backlog is the notifications that this process has in memory, by row. A row
+// that is in it is claimed: no scanner loads it again.
+//
+// On the one-step path every commit passes through here, so a queue that fits is
+// a complete mirror of its notify range, and workers never scan over the deleted
+// keys that a busy range fills with. Otherwise, and on the two-phase path,
+// scanners load rows from the store. Either way the store has every note.
+type backlog struct {
+	db *DB
+
+	mu     sync.Mutex
+	work   sync.Cond // there may be something to take or scan
+	queues []*queue  // by observer
+	lanes  map[tagSet]*lane
+	turns  []*lane // the lanes in the order they are served
+	bytes  int
+	scans  int // rotates the queues to scan
+
+	// counted is set once pending and each queue's stored are exact, which takes the one-step path.
+	counted bool
+	pending map[tagSet]*pendingCount
+	// progress is closed, and replaced, when some work may have ended.
+	progress chan struct{}
+}
+
+type pendingCount struct{ all, early int } // early leaves out Last observers
+
+type queue struct {
+	*observer
+	rows     map[string]*rowState
+	bytes    int
+	stored   int
+	running  int
+	complete bool // rows holds every stored note
+	unseen   bool // the store may have notes that a scan would find
+	heldBack bool // a scan passed over notes that must run last, and another is due
+}
+
+type rowState struct {
+	name      string
+	notes     []*note
+	tags      tagSet
+	truncated bool  // the store has more notes than these
+	lane      *lane // where it waits, if it does
+	running   int
+	failures  int
+	resting   bool
+}
+
+func newBacklog(db *DB) *backlog {
+	b := &backlog{db: db, lanes: map[tagSet]*lane{}, pending: map[tagSet]*pendingCount{}, progress: make(chan struct{})}
+	b.work.L = &b.mu
+	for _, o := range db.observers {
+		b.queues = append(b.queues, &queue{observer: o, rows: map[string]*rowState{}, unseen: true})
+	}
+	return b
+}
+
+// load counts and mirrors the stored notes. It is put off until something needs
+// them, so that opening a DB to read costs nothing.
+func (b *backlog) load(ctx context.Context) error {
+	local := b.db.local
+	if local == nil {
+		return nil
+	}
+	local.committing.Lock()
+	defer local.committing.Unlock()
+	if b.counted {
+		return nil
+	}
+	fresh := newBacklog(b.db)
+	for _, q := range fresh.queues {
+		q.complete, q.unseen = true, false
+	}
+	err := b.db.View(ctx, func(s *Snapshot) error {
+		for n := range s.notes(notifyRange) {
+			fresh.count(n, +1)
+			fresh.mirror(n)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.queues, b.lanes, b.turns, b.bytes, b.pending = fresh.queues, fresh.lanes, fresh.turns, fresh.bytes, fresh.pending
+	b.counted = true
+	return nil
+}
+
+// committed takes in the notes that tx sent and cleared.
+func (b *backlog) committed(tx *Tx) {
+	if len(tx.outbox.notes) == 0 && len(tx.cleared) == 0 {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, n := range tx.outbox.notes {
+		if b.counted {
+			b.count(n, +1)
+		}
+		b.mirror(n)
+	}
+	if b.counted {
+		for _, n := range tx.cleared {
+			b.count(n, -1)
+		}
+	} else {
+		b.announceProgress()
+	}
+	b.work.Broadcast()
+}
+
+func (b *backlog) count(n *note, delta int) {
+	q := b.queues[n.observer.index]
+	if q.stored += delta; q.stored == 0 {
+		q.complete, q.unseen = true, false
+	}
+	p := b.pending[n.tags]
+	if p == nil {
+		p = &pendingCount{}
+		b.pending[n.tags] = p
+	}
+	if !q.Last {
+		p.early += delta
+	}
+	if p.all += delta; p.all == 0 {
+		delete(b.pending, n.tags)
+		b.announceProgress()
+	}
+}
+
+func (b *backlog) announceProgress() {
+	close(b.progress)
+	b.progress = make(chan struct{})
+}
+
+func (b *backlog) mirror(n *note) {
+	q := b.queues[n.observer.index]
+	if !q.complete {
+		q.unseen = true
+		return
+	}
+	b.add(q, n)
+	if b.bytes > b.db.options.BacklogBytes {
+		b.spill(b.heaviest())
+	}
+}
+
+func (b *backlog) add(q *queue, n *note) *rowState {
+	row := q.rows[n.row]
+	if row == nil {
+		row = &rowState{name: n.row}
+		q.rows[n.row] = row
+	}
+	row.notes, row.tags = append(row.notes, n), row.tags.union(n.tags)
+	b.weigh(q, n.weight())
+	b.schedule(q, row)
+	return row
+}
+
+func (b *backlog) weigh(q *queue, bytes int) {
+	q.bytes += bytes
+	b.bytes += bytes
+}
+
+func (b *backlog) heaviest() *queue {
+	return slices.MaxFunc(b.queues, func(p, q *queue) int { return p.bytes - q.bytes })
+}
+
+// spill forgets a queue's waiting notes. It is scanned until it has drained.
+func (b *backlog) spill(q *queue) {
+	q.complete, q.unseen = false, true
+	b.weigh(q, -q.bytes)
+	for _, row := range q.rows {
+		row.notes, row.tags, row.lane = nil, "", nil
+		b.schedule(q, row)
+	}
+}

@@ -1,0 +1,175 @@
+package percolator
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/percolator/internal/wire"
+)
+
+const (
+	notifyPrefix = "_notify."
+	placeBytes   = 3
+
+	// A notification holds this much before its writer starts another.
+	noteMessages = 1024
+	noteBytes    = 256 << 10
+)
+
+// note is a notification: one writer's mark on one row for one observer.
+//
+// It is a cell that its writer's transaction sets, so no crash can part it from
+// the change. Each writer has a cell of its own, so writers never conflict over
+// a hot row. A run deletes, in its own transaction, exactly the notes that its
+// snapshot saw; one shared mark for each row would let it erase a newer change,
+// or one that is still locked.
+type note struct {
+	tags     tagSet
+	weak     bool // run whatever the ack says
+	messages [][]byte
+
+	observer *observer
+	row      string
+	key      string
+	bytes    int
+	// scanned notes came from an earlier snapshot, and may have been cleared since.
+	scanned bool
+}
+
+func (n *note) Wire(c *wire.Codec) {
+	wire.String(c, &n.tags)
+	wire.Bool(c, &n.weak)
+	wire.Slice(c, &n.messages, wire.String)
+}
+
+// weight estimates the note's memory.
+func (n *note) weight() int { return 200 + 2*len(n.key) + n.bytes + 32*len(n.messages) }
+
+// notifyRange covers the notes of all observers.
+var notifyRange = Range{lo: cellPrefix + notifyPrefix, hi: successor(cellPrefix + notifyPrefix)}
+
+func (db *DB) observerOf(noteCell Cell) *observer {
+	return db.named[noteCell.Table[len(notifyPrefix):]]
+}
+
+// notes yields the stored notes in r. Those of an observer that the DB lacks stay for its return.
+func (s *Snapshot) notes(r Range) iter.Seq[*note] {
+	return func(yield func(*note) bool) {
+		for key, v := range s.scanStored(r) {
+			cell := cellOf(key)
+			n := &note{observer: s.db.observerOf(cell), key: key, row: cell.Row[placeBytes:], bytes: len(v.value)}
+			if err := wire.Decode(v.value, n); err != nil {
+				s.Fail(fmt.Errorf("%v: %w", cell, err))
+				return
+			}
+			if n.observer != nil && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Snapshot) anyNote(match func(*note) bool) bool {
+	for n := range s.notes(notifyRange) {
+		if match(n) {
+			return true
+		}
+	}
+	return false
+}
+
+// place spreads rows over the notify range, so that scanners can start anywhere.
+func (o *observer) place(row string) int {
+	if o.Serial {
+		row = o.Name
+	} else if o.Perform != nil {
+		row, _, _ = strings.Cut(row, "\x00")
+	}
+	return int(xxhash.Sum64String(row) % places)
+}
+
+func placeName(place int) string {
+	return string([]byte{byte(place >> 16), byte(place >> 8), byte(place)})
+}
+
+func (o *observer) notifyRow(row string) string { return placeName(o.place(row)) + row }
+
+// Notify wakes a row for the named observer once the transaction commits.
+// Any number of transactions can notify one row without a conflict.
+func (tx *Tx) Notify(observer, row string) {
+	if o := tx.addressee(observer, row, 0); o != nil {
+		tx.outbox.open(o, row).weak = true
+	}
+}
+
+// Send is like [Tx.Notify], with a copy of message for the observer's Receive or Perform.
+func (tx *Tx) Send(observer, row string, message []byte) {
+	o := tx.addressee(observer, row, len(message))
+	if o == nil {
+		return
+	}
+	if o.Run != nil {
+		tx.Fail(fmt.Errorf("observer %q takes no messages", observer))
+		return
+	}
+	n := tx.outbox.open(o, row)
+	n.messages = append(n.messages, bytes.Clone(message))
+	n.bytes += len(message)
+	tx.outbox.bytes += len(message)
+}
+
+func (tx *Tx) addressee(name, row string, size int) *observer {
+	o := tx.db.named[name]
+	if o == nil {
+		tx.Fail(fmt.Errorf("no observer named %q was given to Open", name))
+	}
+	if !tx.fits(len(name)+len(row), size) {
+		return nil
+	}
+	return o
+}
+
+// outbox gathers a transaction's notifications, one for each row unless it fills.
+type outbox struct {
+	notes  []*note
+	latest map[address]*note
+	bytes  int
+}
+
+type address struct {
+	observer *observer
+	row      string
+}
+
+func (b *outbox) open(o *observer, row string) *note {
+	n := b.latest[address{o, row}]
+	if n != nil && len(n.messages) < noteMessages && n.bytes < noteBytes {
+		return n
+	}
+	if b.latest == nil {
+		b.latest = map[address]*note{}
+	}
+	n = &note{observer: o, row: row}
+	b.notes, b.latest[address{o, row}] = append(b.notes, n), n
+	b.bytes += len(row)
+	return n
+}
+
+// sealNotes turns the notes sent and cleared into writes. The id is above that
+// of every transaction that tx saw, so a row's notes sort in causal order.
+func (tx *Tx) sealNotes(id Timestamp) {
+	for i, n := range tx.outbox.notes {
+		column := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(make([]byte, 0, 12), uint64(id)), uint32(i))
+		n.tags, n.key = tx.tags, Cell{n.observer.notifyTable, n.observer.notifyRow(n.row), string(column)}.key()
+		tx.writes.add(mutation{key: n.key, record: encodePlain(wire.Encode(n)), private: true})
+	}
+	deletion := encodePlain(nil)
+	for _, n := range tx.cleared {
+		tx.writes.add(mutation{key: n.key, record: deletion, private: true})
+	}
+}

@@ -1,0 +1,168 @@
+package percolator
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"example.com/percolator/internal/wire"
+)
+
+// parkedTable holds the notes of rows on which an observer kept failing, by
+// observer and row, in the order that they had in the notify range.
+const parkedTable = "_parked"
+
+// Parked is a row that waits for [DB.Retry]. A new change to a watched column
+// also gives it another try. Messages sent to it are kept, in order.
+type Parked struct {
+	Observer, Row, Error string
+}
+
+type parkedNote struct {
+	*note
+	cause string
+}
+
+func (p *parkedNote) Wire(c *wire.Codec) {
+	p.note.Wire(c)
+	wire.String(c, &p.cause)
+}
+
+func (o *observer) parkedRow(row string) string { return o.Name + "\x00" + row }
+
+func (s *Snapshot) parkedNotes(r Range) iter.Seq2[Cell, parkedNote] {
+	return func(yield func(Cell, parkedNote) bool) {
+		for cell, value := range s.Scan(r) {
+			name, row, _ := strings.Cut(cell.Row, "\x00")
+			p := parkedNote{note: &note{observer: s.db.named[name], row: row, bytes: len(value)}}
+			if s.Fail(wire.Decode(value, &p)); p.observer != nil && !yield(cell, p) {
+				return
+			}
+		}
+	}
+}
+
+func (o *observer) anyParked(s *Snapshot) bool {
+	for range s.Scan(RowPrefix(parkedTable, o.parkedRow(""))) {
+		return true
+	}
+	return false
+}
+
+func (tx *Tx) park(notes []*note, cause string) {
+	for _, n := range notes {
+		tx.put(Cell{parkedTable, n.observer.parkedRow(n.row), cellOf(n.key).Column}, wire.Encode(&parkedNote{n, cause}))
+	}
+}
+
+// setAside has a failed task rest, or parks it once it has had all its attempts.
+func (db *DB) setAside(ctx context.Context, q *queue, t task, cause error) {
+	q.failures.Add(1)
+	if db.backlog.rest(q, t) {
+		return
+	}
+	db.options.Log.Error("parked a row", "observer", q.Name, "row", t.name, "error", cause)
+	summary, _, _ := strings.Cut(cause.Error(), "\n")
+	err := db.UpdateNoSync(ctx, func(tx *Tx) error {
+		tx.cleared = tx.present(t.taken)
+		tx.park(tx.cleared, summary)
+		return nil
+	})
+	db.report("park a row", err)
+	b := db.backlog
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if doubt(t.taken); err == nil {
+		t.taken, t.failures = nil, 0
+	}
+	b.putBack(q, t)
+}
+
+// unpark returns the notes to run on, for a row that may be parked. New messages
+// must not overtake parked ones, so they join them until a retry is asked for.
+func (o *observer) unpark(tx *Tx, row string, fresh []*note, more bool) ([]*note, bool) {
+	parked := Row(parkedTable, o.parkedRow(row))
+	for _, first := range tx.parkedNotes(parked) {
+		if tx.park(fresh, first.cause); o.Receive != nil && !slices.ContainsFunc(fresh, isWeak) {
+			return nil, false
+		}
+		var c chunk
+		for cell, p := range tx.parkedNotes(parked) {
+			if o.Receive != nil && c.full(o) {
+				return c.notes, true
+			}
+			c.add(p.note)
+			tx.put(cell, nil)
+		}
+		return c.notes, more
+	}
+	return fresh, more
+}
+
+// Parked lists the parked rows, up to limit of them.
+func (db *DB) Parked(ctx context.Context, limit int) (rows []Parked, err error) {
+	err = db.View(ctx, func(s *Snapshot) error {
+		for p := range s.parkedRows() {
+			if len(rows) == limit {
+				break
+			}
+			rows = append(rows, Parked{p.observer.Name, p.row, p.cause})
+		}
+		return nil
+	})
+	return rows, err
+}
+
+// parkedRows yields the first note of each parked row.
+func (s *Snapshot) parkedRows() iter.Seq[parkedNote] {
+	return func(yield func(parkedNote) bool) {
+		previous := ""
+		for cell, p := range s.parkedNotes(Table(parkedTable)) {
+			if cell.Row != previous && !yield(p) {
+				return
+			}
+			previous = cell.Row
+		}
+	}
+}
+
+// Retry gives every parked row a fresh set of attempts, and returns how many there were.
+func (db *DB) Retry(ctx context.Context) (rows int, err error) {
+	err = db.View(ctx, func(s *Snapshot) error {
+		for p := range s.parkedRows() {
+			rows++
+			if err := db.UpdateNoSync(withTagSet(ctx, p.tags), p.retry); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return rows, db.durable(ctx, err)
+}
+
+func (p parkedNote) retry(tx *Tx) error {
+	o := p.observer
+	if o.Perform == nil {
+		tx.Notify(o.Name, p.row)
+		return nil
+	}
+	for cell, n := range tx.parkedNotes(Row(parkedTable, o.parkedRow(p.row))) {
+		tx.put(cell, nil)
+		for _, message := range n.messages {
+			tx.Send(o.Name, p.row, message)
+		}
+	}
+	return nil
+}
+
+// checkParked returns an [ErrParked] if a parked note matches.
+func (s *Snapshot) checkParked(match func(tagSet) bool) error {
+	for _, p := range s.parkedNotes(Table(parkedTable)) {
+		if match(p.tags) {
+			return fmt.Errorf("%w: %s parked row %q: %s", ErrParked, p.observer.Name, p.row, p.cause)
+		}
+	}
+	return nil
+}

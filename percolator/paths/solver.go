@@ -1,0 +1,241 @@
+package paths
+
+import (
+	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator"
+)
+
+const (
+	// budget is roughly how many edges one transaction looks at.
+	budget = 1 << 15
+	// scanCost is what starting a scan counts for, in edges.
+	scanCost = 16
+)
+
+// solver does one transaction's worth of an incremental shortest-path search.
+//
+// Plain relaxation cannot handle removal: the nodes of a detached cycle would
+// count to infinity from one another. So a node that loses its parent first tries
+// another that is as near, and otherwise is marked lost, along with all that hung
+// from it. Only when no suspect is left does any node derive a distance, or it
+// could derive from its own stale descendant. What is still lost after that is unreachable.
+//
+// Outside invalidation, every node that is not lost has a parent that is nearer and not lost.
+type solver struct {
+	Graph
+	tx      *percolator.Tx
+	agenda  *agenda
+	places  map[treeNode]*Place // nil for a node that is not reached
+	emptied map[string]bool     // trees that lost nodes
+	spent   int
+}
+
+type treeNode struct{ tree, node string }
+
+func newSolver(g Graph, tx *percolator.Tx, job string) *solver {
+	return &solver{
+		Graph: g, tx: tx, agenda: openAgenda(tx, g.Name+".agenda", job),
+		places: map[treeNode]*Place{}, emptied: map[string]bool{},
+	}
+}
+
+func (s *solver) solve() {
+	for s.spent < budget && s.tx.Err() == nil {
+		p, steps := s.agenda.pop()
+		if len(steps) == 0 {
+			break
+		}
+		successors := s.readAhead(steps)
+		for i, st := range steps {
+			switch s.spent++; st.action {
+			case suspect:
+				s.suspect(st.tree, st.node)
+			case derive:
+				s.derive(st.tree, st.node, p.distance())
+			case expand:
+				s.expand(st.tree, st.node, p.distance(), successors[i])
+			case drop:
+				s.drop(st.tree, st.node)
+			}
+		}
+	}
+	for tree := range s.emptied {
+		s.forgetIfEmpty(tree)
+	}
+}
+
+// readAhead fetches what steps will read, in two round trips, and returns the successors of those that expand.
+func (s *solver) readAhead(steps []step) [][]string {
+	var cells []percolator.Cell
+	for _, st := range steps {
+		cells = append(s.appendPlaces(cells, st.tree, st.node), s.OutColumn().At(st.node))
+		if st.action == suspect || st.action == derive {
+			cells = append(cells, s.Tree(st.tree).sourceCell(st.node))
+		}
+	}
+	s.tx.Prefetch(cells...)
+	successors, cells := make([][]string, len(steps)), cells[:0]
+	for i, st := range steps {
+		if st.action == expand {
+			successors[i] = s.successors(st.node)
+			cells = s.appendPlaces(cells, st.tree, successors[i]...)
+		}
+	}
+	s.tx.Prefetch(cells...)
+	return successors
+}
+
+func (s *solver) appendPlaces(cells []percolator.Cell, tree string, nodes ...string) []percolator.Cell {
+	if !s.tx.Remote() {
+		return cells
+	}
+	for _, node := range nodes {
+		cells = append(cells, s.Tree(tree).PlaceCell(node))
+	}
+	return cells
+}
+
+func (s *solver) successors(node string) []string {
+	edges := s.Out(s.tx.Snapshot, node)
+	s.spent += len(edges)
+	nodes := make([]string, len(edges))
+	for i, edge := range edges {
+		nodes[i] = edge.Node
+	}
+	return nodes
+}
+
+func (s *solver) place(tree, node string) *Place {
+	place, known := s.places[treeNode{tree, node}]
+	if !known {
+		if p, reached := s.Tree(tree).Place(s.tx.Snapshot, node); reached {
+			place = &p
+		}
+		if len(s.places) < 4*budget {
+			s.places[treeNode{tree, node}] = place
+		}
+	}
+	return place
+}
+
+// settled returns a node's place if others may derive from it.
+func (s *solver) settled(tree, node string) (Place, bool) {
+	if p := s.place(tree, node); p != nil && !p.lost {
+		return *p, true
+	}
+	return Place{}, false
+}
+
+func (s *solver) improves(tree, node string, distance int) bool {
+	p, ok := s.settled(tree, node)
+	return !ok || distance < p.Distance
+}
+
+func (s *solver) store(tree, node string, p Place) {
+	s.places[treeNode{tree, node}] = &p
+	s.tx.Set(s.Tree(tree).PlaceCell(node), wire.Encode(&p))
+}
+
+// settle gives a node a derived place, and passes it on.
+func (s *solver) settle(tree, node string, p Place) {
+	old := s.place(tree, node)
+	s.store(tree, node, p)
+	if old == nil || old.lost || old.Distance != p.Distance {
+		s.agenda.push(deriving+priority(p.Distance+1), step{expand, tree, node})
+	}
+	if s.Changed != nil && (old == nil || old.Distance != p.Distance) {
+		s.Changed(s.tx, tree, node)
+	}
+}
+
+// best returns the nearest place open to a node. It stops looking at one that is near enough.
+func (s *solver) best(tree, node string, enough int) (best Place, found bool) {
+	if s.Tree(tree).IsSource(s.tx.Snapshot, node) {
+		return Place{}, true
+	}
+	s.spent += scanCost
+	for edge := range s.In(s.tx.Snapshot, node) {
+		s.spent++
+		if parent, ok := s.settled(tree, edge.Node); ok && (!found || parent.Distance+1 < best.Distance) {
+			if best, found = (Place{Distance: parent.Distance + 1, Parent: edge.Node}), true; best.Distance <= enough {
+				break
+			}
+		}
+	}
+	return best, found
+}
+
+func (s *solver) suspect(tree, node string) {
+	p, ok := s.settled(tree, node)
+	if !ok {
+		return
+	}
+	// The new parent may itself turn out lost; this node is then suspected again.
+	if other, found := s.best(tree, node, p.Distance); found && other.Distance <= p.Distance {
+		s.settle(tree, node, other)
+		return
+	}
+	p.lost = true
+	s.store(tree, node, p)
+	s.agenda.push(deriving, step{derive, tree, node})
+	s.agenda.push(dropping, step{drop, tree, node})
+	children := s.successors(node)
+	s.tx.Prefetch(s.appendPlaces(nil, tree, children...)...)
+	s.suspectChildren(tree, node, children)
+}
+
+func (s *solver) suspectChildren(tree, parent string, nodes []string) {
+	for _, node := range nodes {
+		if p, ok := s.settled(tree, node); ok && p.Distance > 0 && p.Parent == parent {
+			s.agenda.push(invalidating+priority(p.Distance), step{suspect, tree, node})
+		}
+	}
+}
+
+// derive settles a node if its best place is no further than the search has got, and otherwise puts it off until then.
+func (s *solver) derive(tree, node string, reached int) {
+	if !s.improves(tree, node, reached) {
+		return
+	}
+	switch best, found := s.best(tree, node, reached); {
+	case !found || !s.improves(tree, node, best.Distance):
+	case best.Distance <= reached:
+		s.settle(tree, node, best)
+	default:
+		s.agenda.push(deriving+priority(best.Distance), step{derive, tree, node})
+	}
+}
+
+func (s *solver) expand(tree, node string, distance int, successors []string) {
+	if p, ok := s.settled(tree, node); !ok || p.Distance+1 != distance {
+		return // a later step stands for its new place
+	}
+	for _, to := range successors {
+		if s.improves(tree, to, distance) {
+			s.settle(tree, to, Place{Distance: distance, Parent: node})
+		}
+	}
+}
+
+func (s *solver) drop(tree, node string) {
+	if p := s.place(tree, node); p == nil || !p.lost {
+		return
+	}
+	s.places[treeNode{tree, node}], s.emptied[tree] = nil, true
+	s.tx.Delete(s.Tree(tree).PlaceCell(node))
+	if s.Changed != nil {
+		s.Changed(s.tx, tree, node)
+	}
+}
+
+// forgetIfEmpty spares later changes the work of a tree that has no nodes.
+func (s *solver) forgetIfEmpty(tree string) {
+	t := s.Tree(tree)
+	for range s.tx.Scan(percolator.RowPrefix(t.sourceCell("").Table, t.row(""))) {
+		return
+	}
+	for range t.Reached(s.tx.Snapshot, "") {
+		return
+	}
+	s.tx.Delete(percolator.Cell{Table: s.treesTable(), Row: tree})
+}

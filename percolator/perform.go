@@ -1,0 +1,73 @@
+package percolator
+
+import (
+	"context"
+	"errors"
+)
+
+// perform calls an observer's Perform on one task, and then clears its notes.
+func (db *DB) perform(ctx context.Context, o *observer, tasks []task) (done int, err error) {
+	t := tasks[0]
+	var notes []*note
+	err = db.View(ctx, func(s *Snapshot) error {
+		s.prefetchNotes(t.taken)
+		notes = s.present(t.taken)
+		return nil
+	})
+	if err != nil || len(notes) == 0 {
+		return 1, err
+	}
+
+	held, release := db.whileHolding(ctx, o.place(t.name))
+	defer release()
+	if held.Err() == nil {
+		err = guard(&Snapshot{}, func() error { return o.Perform(held, t.name, messagesOf(notes)) })
+	}
+	switch {
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case held.Err() != nil:
+		// The notes stay in the store for whoever holds the row next.
+		return 1, sleep(ctx, db.roster.beat()/4)
+	case isStoreError(err) || errors.Is(err, ErrUnknownOutcome) || errors.Is(err, ErrExpired):
+		return 0, err
+	case err != nil:
+		return 0, &observerFailure{cause: err}
+	}
+	o.runs.Add(1)
+	return 1, db.UpdateNoSync(ctx, func(tx *Tx) error {
+		tx.prefetchNotes(notes)
+		tx.cleared = tx.present(notes)
+		return nil
+	})
+}
+
+func (s *Snapshot) prefetchNotes(notes []*note) {
+	if s.db.roster != nil {
+		s.fetch(appendKeys(nil, notes))
+	}
+}
+
+func appendKeys(keys []string, notes []*note) []string {
+	for _, n := range notes {
+		keys = append(keys, n.key)
+	}
+	return keys
+}
+
+// whileHolding returns a context that is done when place is no longer this process's alone.
+func (db *DB) whileHolding(ctx context.Context, place int) (context.Context, context.CancelFunc) {
+	if db.roster == nil {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	if !db.roster.holds(place) {
+		cancel()
+	}
+	go func() {
+		defer cancel()
+		for sleep(ctx, db.roster.beat()/4) == nil && db.roster.holds(place) {
+		}
+	}()
+	return ctx, cancel
+}

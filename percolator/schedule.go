@@ -1,0 +1,222 @@
+package percolator
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const (
+	// What one transaction takes of a row's notes, and of a batch's.
+	chunkMessages = 8192
+	batchBytes    = 4 << 20
+
+	// Bounds on the calls of one observer's Perform: for a row, and in all.
+	performsPerRow = 4
+	performs       = 2048
+
+	// One turn in so many starts with a later observer, so that none starves.
+	fairTurn = 12
+)
+
+// lane holds the waiting rows that have one set of tags. Lanes take turns, so a
+// small job passes a large one, and a transaction never mixes their tags.
+type lane struct {
+	tags  tagSet
+	ready [][]*rowState // by observer; a row whose lane is another has moved on
+	turn  int
+}
+
+// batch is rows that one worker has taken, for one observer.
+type batch struct {
+	queue *queue
+	tags  tagSet
+	tasks []task
+}
+
+// task is a row with the notes that a run on it will clear.
+type task struct {
+	*rowState
+	taken []*note
+	more  bool
+}
+
+// schedule puts a row in its lane if it can run, and forgets it if it is done.
+func (b *backlog) schedule(q *queue, row *rowState) {
+	switch {
+	case row.resting:
+	case len(row.notes) == 0 && row.running == 0:
+		delete(q.rows, row.name)
+		q.unseen = !q.complete
+	case len(row.notes) == 0, row.running == performsPerRow, row.running > 0 && q.Perform == nil:
+	case row.lane == nil || row.lane.tags != row.tags:
+		if row.lane = b.lanes[row.tags]; row.lane == nil {
+			row.lane = &lane{tags: row.tags, ready: make([][]*rowState, len(b.queues))}
+			b.lanes[row.tags], b.turns = row.lane, append(b.turns, row.lane)
+		}
+		row.lane.ready[q.index] = append(row.lane.ready[q.index], row)
+	}
+}
+
+// next waits for a batch to run or else a queue to scan. It returns neither once ctx is done.
+func (b *backlog) next(ctx context.Context) (*batch, *queue) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ; ctx.Err() == nil; b.work.Wait() {
+		// A queue that has run dry is scanned first, or a mirrored one could starve it.
+		if q := b.toScan(); q != nil {
+			return nil, q
+		}
+		for range len(b.turns) {
+			l := b.turns[0]
+			taken := b.takeFrom(l)
+			if b.turns = b.turns[1:]; slices.ContainsFunc(l.ready, func(rows []*rowState) bool { return len(rows) > 0 }) {
+				b.turns = append(b.turns, l)
+			} else {
+				delete(b.lanes, l.tags)
+			}
+			if taken != nil {
+				return taken, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (b *backlog) toScan() *queue {
+	for range b.queues {
+		b.scans++
+		if q := b.queues[b.scans%len(b.queues)]; q.unseen && q.bytes == 0 && !q.saturated() {
+			q.unseen = false
+			return q
+		}
+	}
+	return nil
+}
+
+func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }
+
+func (b *backlog) takeFrom(l *lane) *batch {
+	first := 0
+	if l.turn++; b.bytes > b.db.options.BacklogBytes/2 {
+		first = b.heaviest().index
+	} else if l.turn%fairTurn == 0 {
+		first = l.turn / fairTurn
+	}
+	for i := range b.queues {
+		q := b.queues[(first+i)%len(b.queues)]
+		if len(l.ready[q.index]) == 0 || q.saturated() || q.Last && b.hasEarlyWork(l.tags) {
+			continue
+		}
+		if taken := b.take(l, q); len(taken.tasks) > 0 {
+			q.running++
+			return taken
+		}
+	}
+	return nil
+}
+
+func (b *backlog) hasEarlyWork(tags tagSet) bool {
+	for other, count := range b.pending {
+		if count.early > 0 && other.overlaps(tags) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *backlog) take(l *lane, q *queue) *batch {
+	taken, ready := &batch{queue: q, tags: l.tags}, &l.ready[q.index]
+	for size := 0; len(*ready) > 0 && len(taken.tasks) < q.Batch && size < batchBytes; {
+		row := (*ready)[0]
+		if (*ready)[0], *ready = nil, (*ready)[1:]; row.lane != l {
+			continue
+		}
+		var c chunk
+		for len(c.notes) < len(row.notes) && !c.full(q.observer) {
+			c.add(row.notes[len(c.notes)])
+		}
+		size += c.weight
+		b.weigh(q, -c.weight)
+		clear(row.notes[:len(c.notes)])
+		if row.notes = row.notes[len(c.notes):]; len(row.notes) == 0 {
+			row.tags = ""
+		}
+		row.lane = nil
+		row.running++
+		taken.tasks = append(taken.tasks, task{row, c.notes, len(row.notes) > 0 || row.truncated})
+		b.schedule(q, row)
+	}
+	return taken
+}
+
+// chunk is as many of a row's notes as one run should take.
+type chunk struct {
+	notes            []*note
+	weight, messages int
+}
+
+func (c *chunk) add(n *note) {
+	c.notes = append(c.notes, n)
+	c.weight += n.weight()
+	c.messages += len(n.messages)
+}
+
+func (c *chunk) full(o *observer) bool {
+	return c.weight >= batchBytes || c.messages >= chunkMessages || o.Perform != nil && c.messages >= noteMessages
+}
+
+// finish ends a batch whose first done tasks have cleared their notes, and puts the others back.
+func (b *backlog) finish(taken *batch, done int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	q := taken.queue
+	q.running--
+	for i, t := range taken.tasks {
+		if i < done {
+			t.failures = 0
+			t.taken = nil
+		}
+		b.putBack(q, t)
+	}
+	b.work.Broadcast()
+}
+
+func (b *backlog) putBack(q *queue, t task) {
+	for _, n := range t.taken {
+		t.tags = t.tags.union(n.tags)
+		b.weigh(q, n.weight())
+	}
+	if len(t.taken) > 0 {
+		t.notes = append(t.taken, t.notes...)
+	}
+	t.running--
+	b.schedule(q, t.rowState)
+}
+
+// rest puts a failed task back after a pause, unless it has had all its attempts.
+func (b *backlog) rest(q *queue, t task) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if t.failures++; t.failures >= b.db.options.Attempts {
+		return false
+	}
+	t.resting, t.lane = true, nil
+	b.putBack(q, t)
+	time.AfterFunc(50*time.Millisecond<<min(2*(t.failures-1), 12), func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if t.resting {
+			t.resting = false
+			b.schedule(q, t.rowState)
+			b.work.Broadcast()
+		}
+	})
+	return true
+}
+
+func (b *backlog) wake() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.work.Broadcast()
+}

@@ -1,0 +1,197 @@
+package percolator
+
+import (
+	"bytes"
+	"context"
+	"iter"
+)
+
+// Snapshot reads the tables as they were at one timestamp. It is for one
+// goroutine, and only until the function that was handed it returns.
+//
+// Reads return no error. After one fails, all find nothing, [Snapshot.Err] says
+// why, nothing commits, and View or Update returns that error.
+type Snapshot struct {
+	db     *DB
+	ctx    context.Context
+	ts     Timestamp
+	writes *writeSet // nil outside a transaction
+	err    error
+	// inStore tells a panic of the store's from one of an observer's.
+	inStore bool
+
+	// On the one-step path:
+	epoch *epoch
+	// On the two-phase path:
+	activity *activity
+	fetched  map[string]version
+	journal  map[string]journalPart
+}
+
+const (
+	firstPage   = 64
+	largestPage = 2048
+	// fetchedCells bounds what a snapshot remembers to save round trips.
+	fetchedCells = 1 << 16
+)
+
+func (s *Snapshot) begin(ctx context.Context, db *DB) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !db.inUse.TryRLock() {
+		return ErrClosed
+	}
+	s.db, s.ctx = db, ctx
+	if db.local != nil {
+		s.epoch = db.local.join(s.writes != nil)
+		s.ts = s.epoch.ts
+		return nil
+	}
+	if s.activity, err = db.active.begin(ctx, &db.oracle); err != nil {
+		db.inUse.RUnlock()
+		return err
+	}
+	s.ts = s.activity.start
+	return nil
+}
+
+func (s *Snapshot) end() {
+	if s.epoch != nil {
+		s.db.local.leave(s.epoch, s.writes != nil)
+	}
+	if s.activity != nil {
+		s.db.active.end(s.activity)
+	}
+	s.err = ErrClosed
+	s.db.inUse.RUnlock()
+}
+
+// verdict prefers a failed read to the caller's error, which it may have caused.
+func (s *Snapshot) verdict(err error) error {
+	if s.err == nil && s.activity != nil {
+		s.err = s.db.checkSafePoint(s.ctx, s.ts)
+	}
+	if s.err != nil {
+		return s.err
+	}
+	return err
+}
+
+// Context returns the context that the snapshot was opened with.
+func (s *Snapshot) Context() context.Context { return s.ctx }
+
+// Timestamp returns the moment that the snapshot shows.
+func (s *Snapshot) Timestamp() Timestamp { return s.ts }
+
+// Err returns the first failure so far.
+func (s *Snapshot) Err() error { return s.err }
+
+// Fail records err, unless it is nil, as if a read had failed.
+// It is for helpers that decode what they read.
+func (s *Snapshot) Fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// Get returns a copy of a cell's value, or nil if the cell is absent.
+// A transaction sees its own writes.
+func (s *Snapshot) Get(cell Cell) []byte {
+	key := cell.key()
+	if m := s.writes.find(key); m != nil && !m.readOnly() && s.err == nil {
+		return bytes.Clone(m.value())
+	}
+	return s.stored(key).value
+}
+
+// GetMany is [Snapshot.Get] for many cells, in one round trip.
+func (s *Snapshot) GetMany(cells []Cell) [][]byte {
+	s.Prefetch(cells...)
+	values := make([][]byte, len(cells))
+	for i, cell := range cells {
+		values[i] = s.Get(cell)
+	}
+	return values
+}
+
+// Remote reports whether reads are round trips, so that prefetching pays.
+func (s *Snapshot) Remote() bool { return s.db.roster != nil }
+
+// Prefetch reads cells in one round trip, so that getting them takes none.
+// It costs nothing on an embedded store.
+func (s *Snapshot) Prefetch(cells ...Cell) {
+	if !s.Remote() {
+		return
+	}
+	keys := make([]string, len(cells))
+	for i, cell := range cells {
+		keys[i] = cell.key()
+	}
+	s.fetch(keys)
+}
+
+// stored returns the committed version of a cell.
+func (s *Snapshot) stored(key string) (v version) {
+	switch {
+	case s.err != nil:
+	case s.epoch != nil:
+		s.inStore = true
+		v, s.err = s.lookup(key)
+		s.inStore = false
+	default:
+		s.fetch([]string{key})
+		v = s.fetched[key]
+		v.value = bytes.Clone(v.value)
+	}
+	return v
+}
+
+// Scan yields the cells of r, in order, with copies of their values.
+// A transaction sees the writes that it made before the scan began.
+func (s *Snapshot) Scan(r Range) iter.Seq2[Cell, []byte] {
+	return func(yield func(Cell, []byte) bool) {
+		own := s.writes.within(r)
+		emit := func(key string, value []byte) bool {
+			return s.err == nil && (value == nil || yield(cellOf(key), value))
+		}
+		for key, v := range s.scanStored(r) {
+			replaced := false
+			for ; len(own) > 0 && own[0].key <= key; own = own[1:] {
+				replaced = own[0].key == key
+				if !emit(own[0].key, bytes.Clone(own[0].value())) {
+					return
+				}
+			}
+			if !replaced && !emit(key, v.value) {
+				return
+			}
+		}
+		for _, m := range own {
+			if !emit(m.key, bytes.Clone(m.value())) {
+				return
+			}
+		}
+	}
+}
+
+// scanStored yields the committed cells of r by key.
+func (s *Snapshot) scanStored(r Range) iter.Seq2[string, version] {
+	return func(yield func(string, version) bool) {
+		for lo, limit := r.lo, firstPage; lo < r.hi && s.err == nil; limit = min(4*limit, largestPage) {
+			s.inStore = true
+			records, more, err := s.page(lo, r.hi, limit)
+			s.inStore = false
+			s.Fail(err)
+			for _, record := range records {
+				if v := s.visible(record); s.err != nil || v.value != nil && !yield(record.key, v) {
+					return
+				}
+			}
+			if !more {
+				return
+			}
+			lo = records[len(records)-1].key + "\x00"
+		}
+	}
+}

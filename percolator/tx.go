@@ -1,0 +1,131 @@
+package percolator
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+)
+
+// Tx is a snapshot that can also write. Its writes take effect together when the
+// function that was handed it returns nil. Like reads, they keep their errors
+// for that moment.
+type Tx struct {
+	*Snapshot
+	tags    tagSet
+	watched []Cell
+	outbox  outbox
+	cleared []*note
+
+	// Held here so that a small transaction is one allocation.
+	snapshot Snapshot
+	writeSet writeSet
+	few      [2]mutation
+}
+
+func newTx(ctx context.Context) *Tx {
+	tx := &Tx{tags: tagsOf(ctx)}
+	tx.Snapshot = &tx.snapshot
+	tx.writes = &tx.writeSet
+	tx.writes.list = tx.few[:0]
+	return tx
+}
+
+// Set stores a copy of value, which may be empty, in a cell.
+func (tx *Tx) Set(cell Cell, value []byte) {
+	if value == nil {
+		value = []byte{}
+	}
+	if tx.allowed(cell, len(value)) {
+		tx.put(cell, value)
+	}
+}
+
+// Delete removes a cell, if it is there.
+func (tx *Tx) Delete(cell Cell) {
+	if tx.allowed(cell, 0) {
+		tx.put(cell, nil)
+	}
+}
+
+// Lock makes the transaction conflict with any other that writes or locks the
+// cell, without changing it. Snapshot isolation checks writes only, so lock a
+// cell that a decision rests on to rule out write skew.
+func (tx *Tx) Lock(cell Cell) {
+	if tx.allowed(cell, 0) {
+		tx.noteWatched(cell, tx.writes.put(mutation{key: cell.key()}))
+	}
+}
+
+// put writes to any table, the engine's own included. A nil value deletes.
+func (tx *Tx) put(cell Cell, value []byte) {
+	tx.noteWatched(cell, tx.writes.put(mutation{key: cell.key(), record: encodePlain(value)}))
+}
+
+func (tx *Tx) noteWatched(cell Cell, first bool) {
+	if first && tx.db.watchers[Column{cell.Table, cell.Column}] != nil {
+		tx.watched = append(tx.watched, cell)
+	}
+}
+
+func (tx *Tx) allowed(cell Cell, size int) bool {
+	if cell.Table == "" || cell.Table[0] == '_' || strings.IndexByte(cell.Table, 0) >= 0 {
+		tx.Fail(fmt.Errorf("table %q: a name must not be empty, begin with an underscore or hold a zero byte", cell.Table))
+	}
+	return tx.fits(len(cell.Table)+len(cell.Row)+len(cell.Column), size)
+}
+
+func (tx *Tx) fits(name, value int) bool {
+	switch {
+	case name > MaxName:
+		tx.Fail(fmt.Errorf("a name of %d bytes is %w: the limit is %d", name, ErrTooLarge, MaxName))
+	case value > MaxValue:
+		tx.Fail(fmt.Errorf("a value of %d bytes is %w: the limit is %d", value, ErrTooLarge, MaxValue))
+	case tx.size()+name+value > MaxTransaction:
+		tx.Fail(fmt.Errorf("the transaction is %w: the limit is %d bytes", ErrTooLarge, MaxTransaction))
+	}
+	return tx.err == nil
+}
+
+func (tx *Tx) size() int { return tx.writes.bytes + tx.outbox.bytes }
+
+func (tx *Tx) empty() bool {
+	return len(tx.writes.list) == 0 && len(tx.outbox.notes) == 0 && len(tx.cleared) == 0
+}
+
+func (tx *Tx) commit() error {
+	tx.notifyWatchers()
+	if tx.Fail(tx.usable()); tx.err != nil {
+		return tx.err
+	}
+	if local := tx.db.local; local != nil {
+		return local.commit(tx)
+	}
+	tx.sealNotes(tx.ts)
+	c := twoPhase{db: tx.db, activity: tx.activity, snapshot: tx.ts}
+	err := c.commit(tx.ctx, tx.writes.sorted(), c.commitPrimary)
+	if err == nil {
+		tx.db.backlog.committed(tx)
+	}
+	return err
+}
+
+// notifyWatchers notifies the observers of each watched cell that really changes.
+// Writing a cell's present value is only a lock.
+func (tx *Tx) notifyWatchers() {
+	tx.Prefetch(tx.watched...)
+	for _, cell := range tx.watched {
+		m := tx.writes.find(cell.key())
+		if m.readOnly() {
+			continue
+		}
+		before, after := tx.stored(m.key).value, m.value()
+		if (before == nil) == (after == nil) && bytes.Equal(before, after) {
+			m.record = nil
+			continue
+		}
+		for _, o := range tx.db.watchers[Column{cell.Table, cell.Column}] {
+			tx.outbox.open(o, cell.Row)
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package percolator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+)
+
+// batchTime is when a transaction on an embedded store stops taking on rows.
+const batchTime = 25 * time.Millisecond
+
+// Run runs the observers until ctx is done or the DB closes, and then returns nil.
+func (db *DB) Run(ctx context.Context) error {
+	return db.whileOpen(func() error {
+		ctx, cancel := db.untilClosed(ctx)
+		defer cancel()
+		if err := db.backlog.load(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+		defer context.AfterFunc(ctx, db.backlog.wake)()
+		var workers sync.WaitGroup
+		if db.roster != nil {
+			db.roster.working.Add(1)
+			defer db.roster.working.Add(-1)
+			db.report("renew the lease", db.roster.renew(ctx))
+			workers.Go(func() { db.poll(ctx) })
+		}
+		for range db.options.Workers {
+			workers.Go(func() { db.work(ctx, &workers) })
+		}
+		workers.Wait()
+		return nil
+	})
+}
+
+func (db *DB) untilClosed(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(db.closing, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+func (db *DB) work(ctx context.Context, workers *sync.WaitGroup) {
+	for {
+		switch taken, q := db.backlog.next(ctx); {
+		case q != nil:
+			db.scan(ctx, q)
+		case taken == nil:
+			return
+		case taken.queue.Perform != nil:
+			workers.Go(func() { db.process(ctx, taken, db.perform) })
+		default:
+			db.process(ctx, taken, db.observe)
+		}
+	}
+}
+
+// observerFailure is an error or a panic in the observer, on one task of a batch.
+type observerFailure struct {
+	task  int
+	cause error
+}
+
+func (f *observerFailure) Error() string { return f.cause.Error() }
+
+// process tries a batch until some of it is done. A row that fails is set aside
+// and the others go on.
+func (db *DB) process(ctx context.Context, taken *batch, try func(context.Context, *observer, []task) (done int, err error)) {
+	ctx = withTagSet(ctx, taken.tags)
+	q, done := taken.queue, 0
+	for tries, size := 0, len(taken.tasks); len(taken.tasks) > 0 && backOff(ctx, tries) == nil; {
+		n, err := try(ctx, q.observer, taken.tasks[:min(size, len(taken.tasks))])
+		var failure *observerFailure
+		switch {
+		case err == nil:
+			done = n
+		case ctx.Err() != nil || db.closing.Err() != nil:
+		case errors.As(err, &failure):
+			db.setAside(ctx, q, taken.tasks[failure.task], failure.cause)
+			taken.tasks = slices.Delete(taken.tasks, failure.task, failure.task+1)
+			continue
+		default:
+			if tries++; errors.Is(err, ErrConflict) {
+				size = (size + 1) / 2
+				continue
+			}
+			db.report("run observer "+q.Name, err)
+			tries += 4
+			for _, t := range taken.tasks {
+				doubt(t.taken)
+			}
+			continue
+		}
+		break
+	}
+	db.backlog.finish(taken, done)
+}
+
+// doubt marks notes that a commit of unknown outcome may have cleared.
+func doubt(notes []*note) {
+	for _, n := range notes {
+		n.scanned = true
+	}
+}
+
+// observe runs an observer on the first of tasks, as many as suit one transaction.
+func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int, err error) {
+	runs := 0
+	err = db.attempt(ctx, func(tx *Tx) error {
+		began := time.Now()
+		o.prefetch(tx, tasks)
+		anyParked := o.anyParked(tx.Snapshot)
+		for i, t := range tasks {
+			ran, err := o.observeRow(tx, t, anyParked)
+			if tx.err != nil && (isStoreError(tx.err) || errors.Is(tx.err, ErrExpired)) {
+				return tx.err
+			}
+			if err = errors.Join(tx.err, err); err != nil {
+				tx.err = nil
+				return &observerFailure{i, err}
+			}
+			if done++; ran {
+				runs++
+			}
+			if tx.size() > batchBytes || db.roster == nil && time.Since(began) > batchTime {
+				break
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		o.runs.Add(uint64(runs))
+	}
+	return done, err
+}
+
+func (o *observer) prefetch(tx *Tx, tasks []task) {
+	if tx.db.roster == nil {
+		return
+	}
+	var keys []string
+	for _, t := range tasks {
+		keys = appendKeys(keys, t.taken)
+		for _, column := range slices.Concat(o.Watch, o.Reads) {
+			keys = append(keys, column.At(t.name).key())
+		}
+		if len(o.Watch) > 0 {
+			keys = append(keys, o.ackCell(t.name).key())
+		}
+	}
+	tx.fetch(keys)
+}
+
+// present returns the notes that the snapshot has.
+func (s *Snapshot) present(notes []*note) []*note {
+	return slices.DeleteFunc(slices.Clone(notes), func(n *note) bool { return n.scanned && s.stored(n.key).value == nil })
+}
+
+func messagesOf(notes []*note) (messages [][]byte) {
+	if len(notes) == 1 {
+		return notes[0].messages
+	}
+	for _, n := range notes {
+		messages = append(messages, n.messages...)
+	}
+	return messages
+}
+
+func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err error) {
+	notes, more := tx.present(t.taken), t.more
+	if len(notes) == 0 {
+		return false, nil
+	}
+	tx.cleared = append(tx.cleared, notes...)
+	if anyParked {
+		if notes, more = o.unpark(tx, t.name, notes, more); len(notes) == 0 {
+			return false, nil
+		}
+	}
+	if o.Receive != nil {
+		// The notes that remain may go to a run that commits first, so this one
+		// must see to it that a last chunk follows.
+		if more {
+			tx.Notify(o.Name, t.name)
+		}
+		return true, guard(tx.Snapshot, func() error { return o.Receive(tx, t.name, messagesOf(notes), more) })
+	}
+	if changed := o.acknowledge(tx, t.name); !changed && !slices.ContainsFunc(notes, isWeak) {
+		return false, nil
+	}
+	return true, guard(tx.Snapshot, func() error { return o.Run(tx, t.name) })
+}
+
+func isWeak(n *note) bool { return n.weak }
+
+// guard turns an observer's panic into an error. A panic inside the store goes
+// on, since the store's state is then unknown.
+func guard(s *Snapshot, call func() error) (err error) {
+	defer func() {
+		if s.inStore {
+			return
+		}
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return call()
+}
