@@ -27,6 +27,8 @@ const (
 	maxZstdWindow  = 8 << 20 // as in RFC 9659
 )
 
+const gzipMagic = "\x1f\x8b"
+
 var errTooLarge = errors.New("over the size limit")
 
 type unknownCoding string
@@ -119,7 +121,7 @@ func newDecoder(coding string, r io.Reader) (io.ReadCloser, error) {
 	switch coding {
 	case "gzip", "x-gzip":
 		decoder, err := gzip.NewReader(buffered)
-		return paddedGzip{decoder}, err
+		return paddedGzip{decoder, buffered}, err
 	case "deflate": // with the zlib wrapper that the standard asks for, or without, as some servers send it
 		if len(head) == 2 && head[0]&0x0f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0 {
 			return zlib.NewReader(buffered)
@@ -137,12 +139,21 @@ func newDecoder(coding string, r io.Reader) (io.ReadCloser, error) {
 	return nil, unknownCoding(coding)
 }
 
-// paddedGzip ignores what follows a complete gzip stream, as browsers do.
-type paddedGzip struct{ *gzip.Reader }
+// paddedGzip reads gzip members, and ignores anything else that follows them, as browsers do.
+type paddedGzip struct {
+	*gzip.Reader
+	source *bufio.Reader
+}
 
 func (g paddedGzip) Read(p []byte) (int, error) {
 	g.Multistream(false)
-	return g.Reader.Read(p)
+	n, err := g.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		if next, _ := g.source.Peek(len(gzipMagic)); string(next) == gzipMagic {
+			err = g.Reset(g.source)
+		}
+	}
+	return n, err
 }
 
 // wireReader reports every way for a connection to break off as one error, so that the reason does

@@ -198,7 +198,7 @@ func (c call) guarded() bool { return !c.Named && !c.host.allowPrivate }
 
 // tryQuickly makes a call, and repeats it while a quick try may help.
 func (c *Client) tryQuickly(ctx context.Context, call call) answer {
-	h := call.host
+	h, start := call.host, time.Now()
 	for try := 1; ; try++ {
 		got, sent := c.tryOnce(ctx, call)
 		if !sent || ctx.Err() != nil {
@@ -207,7 +207,7 @@ func (c *Client) tryQuickly(ctx context.Context, call call) answer {
 		if got.fault == throttled {
 			got.RetryAt = h.rest(got, try)
 		}
-		if !h.worthRetrying(got.fault, try, c.options.Tries) {
+		if !h.worthRetrying(got.fault, start, try, c.options.Tries) {
 			h.record(got)
 			return got
 		}

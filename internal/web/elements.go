@@ -23,6 +23,7 @@ const (
 	endsItself  // its end tag may be left out before another of its kind
 	cell        // it is ended by the next of any kind of cell
 	phrasing    // it separates words but does not end a paragraph
+	rawText     // the tokenizer reads its content as text
 	hasLinks    // its attributes always matter
 	hasAssets   // its attributes matter when assets are wanted
 	inheritable = unseen | inert | foreign | boilerplate | mainContent | linked
@@ -46,6 +47,7 @@ var elements = func() map[uint64]element {
 			fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li listing main menu
 			nav ol optgroup option p plaintext pre search section select summary table tbody td textarea tfoot th
 			thead title tr ul xmp`,
+		rawText:    "iframe noembed noframes plaintext script style textarea title xmp",
 		void:       "area base br col embed frame hr img input link meta param source track wbr",
 		endsItself: "li option tr",
 		cell:       "dd dt td th",

@@ -47,9 +47,11 @@ type host struct {
 	robots         atomic.Pointer[robotsFile]
 
 	mu         sync.Mutex
-	next       time.Time // when the rate allows another request
-	resting    Response  // the answer that asked for a rest, until its RetryAt
-	down       Response  // the failure that showed the host to be down, until its RetryAt
+	next       time.Time     // when the rate allows another request
+	backOff    time.Duration // the least interval: it doubles with each rest and fades with good answers
+	lastGood   time.Time
+	resting    Response // the answer that asked for a rest, until its RetryAt
+	down       Response // the failure that showed the host to be down, until its RetryAt
 	strikes    int
 	lastStrike time.Time
 }
@@ -83,7 +85,7 @@ func (h *host) takeTurn(call call) (wait time.Duration, refused *Response) {
 	case h.next.After(now):
 		return h.next.Sub(now), nil
 	}
-	h.next = now.Add(call.interval)
+	h.next = now.Add(max(call.interval, h.backOff))
 	return 0, nil
 }
 
@@ -94,18 +96,25 @@ func (h *host) rest(got answer, try int) time.Time {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.resting.RetryAt.Before(time.Now()) { // requests that were refused together count once
+		h.backOff = min(max(2*h.backOff, 50*time.Millisecond), time.Second)
+	}
 	if got.RetryAt.After(h.resting.RetryAt) {
 		h.resting = got.Response
 	}
 	return h.resting.RetryAt
 }
 
-func (h *host) worthRetrying(f fault, try, tries int) bool {
+// worthRetrying reports whether a fetch that began at start should be tried again.
+func (h *host) worthRetrying(f fault, start time.Time, try, tries int) bool {
 	if f == noFault || f == silent { // waiting out another time-out is not quick
 		return false
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if f == throttled && h.lastGood.After(start) { // other pages are getting through, so this one will
+		tries *= 2
+	}
 	return try < tries && (f == throttled || h.strikes < strikesToStopRetrying)
 }
 
@@ -114,7 +123,8 @@ func (h *host) record(got answer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if got.fault == noFault {
-		h.strikes, h.down = 0, Response{}
+		h.strikes, h.down, h.lastGood = 0, Response{}, time.Now()
+		h.backOff = (h.backOff * 7 / 8).Truncate(time.Millisecond)
 		return
 	}
 	h.lastStrike = time.Now()

@@ -142,7 +142,7 @@ func (s *linkSet) resolveInto(doc *Document, key string, legacy encoding.Encodin
 			ref = encodeQuery(ref, legacy)
 		}
 		resolved := resolve(base, cleanReference(ref), cache)
-		room -= len(resolved)
+		room -= max(len(resolved), len(base))
 		return resolved
 	}
 	resolved := make([]*target, 0, len(s.targets))

@@ -28,6 +28,8 @@ func resolve(base, ref string, cache *lru[reference, string]) string {
 	switch {
 	case scheme != "" && strings.HasPrefix(rest, "//"):
 		base = ""
+	case base != "" && strings.HasPrefix(ref, "/"):
+		base = base[:len(Origin(base))+1]
 	case scheme == "" && ref != "" && ref[0] != '?' && ref[0] != '#':
 		base = Dir(base)
 	}

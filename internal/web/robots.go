@@ -88,7 +88,7 @@ func productToken(agent string) string {
 func (r *robots) add(field, value string) {
 	if field == "crawl-delay" {
 		if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-			r.delay = max(r.delay, restOf(seconds))
+			r.delay = cmp.Or(r.delay, restOf(seconds)) // a later one is for the agents added since
 		}
 		return
 	}

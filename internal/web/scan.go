@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 
 const (
 	maxTitle = 1000
+	hugeTag  = 1024 // bytes
 	// maxNesting is the depth at which browsers stop nesting too. It bounds the search for an end tag's element.
 	maxNesting = 512
 )
@@ -19,7 +21,9 @@ const (
 // page is one pass of the tokenizer over a body. In place of a tree it keeps the open elements,
 // which is enough to know what is displayed and what belongs to a link or a menu.
 type page struct {
+	source     *bytes.Reader
 	tokens     *html.Tokenizer
+	bloated    bool // the tokenizer has read a huge tag
 	xhtml      bool
 	wantAssets bool
 	legacy     encoding.Encoding
@@ -55,8 +59,8 @@ func scan(contentType string, body []byte, assets bool) *page {
 		p.text.write(body, prose)
 		return p
 	}
-	p.tokens, p.xhtml, p.wantAssets = html.NewTokenizer(bytes.NewReader(body)), media == typeXHTML, assets
-	p.tokens.AllowCDATA(p.xhtml)
+	p.source, p.xhtml, p.wantAssets = bytes.NewReader(body), media == typeXHTML, assets
+	p.restartTokenizer()
 	for {
 		switch token := p.tokens.Next(); token {
 		case html.TextToken:
@@ -64,12 +68,24 @@ func scan(contentType string, body []byte, assets bool) *page {
 		case html.StartTagToken, html.SelfClosingTagToken:
 			p.startTag(token == html.SelfClosingTagToken)
 		case html.EndTagToken:
-			p.endTag()
+			if p.endTag(); p.bloated {
+				p.restartTokenizer()
+			}
 		case html.ErrorToken:
 			p.closeDownTo(0)
 			return p
 		}
 	}
+}
+
+// restartTokenizer goes on from the end of the current token with a new tokenizer. One that has seen
+// a tag with very many attributes clears a table of that size at every later tag.
+func (p *page) restartTokenizer() {
+	if p.tokens != nil {
+		_, _ = p.source.Seek(-int64(len(p.tokens.Buffered())), io.SeekCurrent) // back within what was read
+	}
+	p.tokens, p.bloated = html.NewTokenizer(p.source), false
+	p.setWithin(p.within)
 }
 
 // release returns the page's buffers to the pool, unless they grew so large that clearing them
@@ -111,6 +127,9 @@ func (p *page) startTag(selfClosing bool) {
 	}
 	if p.within&inert == 0 && p.needsAttributes(e, source) {
 		e.traits = p.readAttributes(e)
+	}
+	if p.bloated = p.bloated || len(source) > hugeTag; p.bloated && e.traits&rawText == 0 {
+		p.restartTokenizer()
 	}
 	switch {
 	case e.atom == atom.Title && (p.hasTitle || p.within&foreign != 0):

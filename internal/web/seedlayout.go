@@ -35,9 +35,11 @@ func detectLayout(sample []seedLine) *seedLayout {
 	}
 	for i, line := range sample[:min(len(sample), maxHeadings+1)] {
 		cell := best.cell(line.text)
-		if _, err := seedKey(cell); err == nil || line.err != nil || brokenURL.MatchString(cell) {
-			if best.firstRow = line.number; i > 0 {
-				best.header = sample[i-1].text
+		if urlHeading.MatchString(cell) && (best.separator != 0 || strings.EqualFold(cell, "url")) {
+			best.firstRow, best.header = line.number+1, line.text
+		} else if _, err := seedKey(cell); err == nil || line.err != nil || brokenURL.MatchString(cell) {
+			if best.header == "" && i > 0 {
+				best.firstRow, best.header = line.number, sample[i-1].text
 			}
 			break
 		}
@@ -71,11 +73,14 @@ func (l *seedLayout) fit(sample []seedLine) int {
 			if widths[len(cells)]++; widths[len(cells)] > widths[l.width] {
 				l.width = len(cells)
 			}
-		} else if len(rows) == 0 {
+		} else if len(rows) == 0 && (namedColumn(header) < 0 || namedColumn(cells) >= 0) {
 			header = cells
 		}
 	}
-	named := slices.IndexFunc(header, func(name string) bool { return urlHeading.MatchString(unwrap(name)) })
+	named := namedColumn(header)
+	if len(header) == 1 && strings.EqualFold(unwrap(header[0]), "url") && l.separator != '\t' {
+		return 0
+	}
 	if named >= 0 && 2*scores[named] > scores[l.column] {
 		l.column = named
 	}
@@ -91,6 +96,10 @@ func (l *seedLayout) fit(sample []seedLine) int {
 		score += len(rows)
 	}
 	return score
+}
+
+func namedColumn(header []string) int {
+	return slices.IndexFunc(header, func(name string) bool { return urlHeading.MatchString(unwrap(name)) })
 }
 
 // isTableWithoutHeader tells rows of cells from URLs that hold the separator.

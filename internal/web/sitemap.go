@@ -31,7 +31,7 @@ type Sitemap struct {
 // sitemap that is damaged or past a limit.
 func ParseSitemap(key string, body []byte) (Sitemap, bool, error) {
 	var source io.Reader = bytes.NewReader(body)
-	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
+	if bytes.HasPrefix(body, []byte(gzipMagic)) {
 		unzipped, err := gzip.NewReader(source)
 		if err != nil {
 			return Sitemap{}, false, nil
