@@ -129,6 +129,10 @@ func TestErrorsNameTheCause(t *testing.T) {
 		write(t, "config.yaml", text)
 		wantError(t, "", want)
 	}
+	for name, text := range map[string]string{"config.json": "{\n,}", "config.toml": "\n= 1"} {
+		write(t, name, text)
+		wantError(t, "", "line 2")
+	}
 	wantError(t, "absent.yaml", "absent.yaml: no such file")
 	t.Setenv("PERCOLATOR_WORKER", "1")
 	wantError(t, "", "did you mean PERCOLATOR_WORKERS?")

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cast"
 	"github.com/spf13/viper"
 	"golang.org/x/text/encoding/unicode"
@@ -36,12 +40,15 @@ func (c *Config) read(r io.Reader) error {
 	if format := strings.ToLower(filepath.Ext(c.File)); format == ".toml" || format == ".json" {
 		v.SetConfigType(format[1:])
 	}
-	limited := &io.LimitedReader{R: r, N: maxFileBytes + 1}
-	err := v.ReadConfig(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
-	if limited.N == 0 {
-		return fmt.Errorf("it is over the limit of %s", web.FormatSize(maxFileBytes))
-	} else if err != nil {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if err != nil {
 		return err
+	}
+	if len(text) > maxFileBytes {
+		return fmt.Errorf("it is over the limit of %s", web.FormatSize(maxFileBytes))
+	}
+	if err := v.ReadConfig(bytes.NewReader(text)); err != nil {
+		return withLine(err, text)
 	}
 	settings := c.settings()
 	for _, key := range slices.Sorted(slices.Values(v.AllKeys())) {
@@ -55,6 +62,18 @@ func (c *Config) read(r io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// withLine adds the line to a syntax error. YAML's has it already.
+func withLine(err error, text []byte) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return fmt.Errorf("line %d: %w", line, syntax)
+	}
+	return cmp.Or(errors.Unwrap(err), err)
 }
 
 // apply sets one key to a value from a file in dir. The other key is known to the caller.

@@ -151,7 +151,7 @@ func newHostTable(politeness Politeness, rules map[string]hostRule) *hostTable {
 func (t *hostTable) ruleFor(origin string) hostRule {
 	hostname := Hostname(origin)
 	rule, wider := t.rules[origin], t.rules[hostname]
-	if len(rule.header) == 0 && wider.origin == origin {
+	if len(rule.header) == 0 && wider.headerOrigin == origin {
 		rule.header = wider.header
 	}
 	rule.allowPrivate = rule.allowPrivate || wider.allowPrivate

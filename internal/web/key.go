@@ -13,8 +13,15 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
-// maxReference bounds the text that is parsed as a URL at all, and so the size of a key.
-const maxReference = 32 << 10
+// Text past these limits is not parsed as a URL at all. The library's time is quadratic in slashes.
+const (
+	maxReference = 32 << 10
+	maxSlashes   = 256
+)
+
+func isOversized(ref string) bool {
+	return len(ref) > maxReference || len(ref) > maxSlashes && strings.Count(ref, "/")+strings.Count(ref, `\`) > maxSlashes
+}
 
 // The library predates the standard's escaping of ^ in paths.
 var urlParser = whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^')))
@@ -34,8 +41,8 @@ func ParseKey(typed string) (string, error) {
 
 func parseTyped(typed string) (string, error) {
 	switch {
-	case len(typed) > maxReference:
-		return "", fmt.Errorf("it is longer than %d bytes", maxReference)
+	case isOversized(typed):
+		return "", fmt.Errorf("it is longer than %d bytes or has more than %d slashes", maxReference, maxSlashes)
 	case !utf8.ValidString(typed):
 		return "", errors.New("it is not UTF-8 text")
 	}

@@ -140,7 +140,7 @@ func FuzzResolve(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, typed, ref string) {
 		base, err := ParseKey(typed)
-		if err != nil || len(ref) > maxReference {
+		if err != nil || isOversized(ref) {
 			return
 		}
 		cache := newLRU[reference, string](1 << 20)
@@ -156,7 +156,7 @@ func FuzzParseKey(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, typed string) {
 		key, err := ParseKey(typed)
-		if err != nil || len(key) > maxReference {
+		if err != nil || isOversized(key) {
 			return
 		}
 		again, _ := ParseKey(key)

@@ -84,7 +84,7 @@ func (o Options) Validate() error {
 type hostRule struct {
 	Politeness
 	allowPrivate bool
-	origin       string      // the only one that gets the header
+	headerOrigin string      // the only origin that gets the header
 	header       http.Header // credentials included
 }
 

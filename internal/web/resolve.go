@@ -19,7 +19,7 @@ type reference struct{ context, text string }
 // resolve returns the key for a clean reference, or "". The cache may be nil.
 func resolve(base, ref string, cache *lru[reference, string]) string {
 	scheme, rest := cutScheme(ref)
-	if len(ref) > maxReference || scheme != "" && !isWebScheme(scheme) {
+	if isOversized(ref) || scheme != "" && !isWebScheme(scheme) {
 		return ""
 	}
 	if key, ok := resolvePlain(base, ref); ok {

@@ -124,6 +124,7 @@ func (p *page) startTag(selfClosing bool) {
 	xml := p.xhtml || (p.within|e.traits)&foreign != 0
 	if e.atom == atom.Noscript || xml && selfClosing || p.within&foreign != 0 {
 		p.tokens.NextIsNotRawText()
+		e.traits &^= rawText
 	}
 	if p.within&inert == 0 && p.needsAttributes(e, source) {
 		e.traits = p.readAttributes(e)
