@@ -1,0 +1,104 @@
+package observers
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"example.com/percolator/internal/web"
+)
+
+// result is what an errand brought back, with the body hashed and compressed.
+type result struct {
+	errand
+	web.Response
+	content web.Hash
+	packed  []byte // nil unless the content is new
+	landing landing
+}
+
+// run makes an errand's request, and those needed to make sense of the answer.
+func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
+	req := web.Request{URL: keyOf(e.node), Named: e.named, IgnoreRobots: e.standing.ignoreRobots, Probe: e.standing.role == probed, Since: e.since}
+	// A page that has just become a seed must be seen, to tell whether it is a sitemap.
+	if !req.Probe && !e.version.content.IsZero() && (!e.isSeed || len(e.version.landing.hops) > 0) {
+		req.ETag, req.LastModified = e.visit.etag, e.visit.lastModified
+	}
+	r.errand = e
+	if r.Response, err = ix.client.Fetch(ctx, req); err != nil {
+		return r, err
+	}
+	if r.Outcome == web.Redirect && e.version.outcome == web.OK {
+		if r.Response, err = ix.bounceForCookie(ctx, req, r.Response); err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case e.isSeed:
+		err = ix.land(ctx, req, &r)
+	case r.Outcome == web.OK && strings.HasPrefix(e.node, sitemapNode):
+		r.checkSitemap(req.URL, r.Body)
+	}
+	if r.Outcome == web.OK && !req.Probe {
+		if r.content = sha256.Sum256(r.Body); r.content != e.version.content {
+			r.packed = compress(r.Body)
+		}
+	}
+	r.Body = nil
+	return r, err
+}
+
+// bounceForCookie asks again for a good page that now redirects only to have a
+// cookie set, as it will to each new process, so that it does not seem to have moved.
+func (ix *Index) bounceForCookie(ctx context.Context, req web.Request, redirect web.Response) (web.Response, error) {
+	if redirect.Location == "" || web.Origin(redirect.Location) != web.Origin(req.URL) {
+		return redirect, nil
+	}
+	there, err := ix.client.Fetch(ctx, onward(req, redirect.Location))
+	if err != nil || there.Location != req.URL {
+		return redirect, err
+	}
+	return ix.client.Fetch(ctx, req)
+}
+
+func onward(req web.Request, key string) web.Request {
+	same := web.Hostname(key) == web.Hostname(req.URL)
+	return web.Request{URL: key, Named: req.Named && same, IgnoreRobots: req.IgnoreRobots, Since: req.Since}
+}
+
+// land follows a seed's redirects to learn where its site is.
+func (ix *Index) land(ctx context.Context, req web.Request, r *result) (err error) {
+	hops, end := []string{req.URL}, r.Response
+	for end.Outcome == web.Redirect && end.Location != "" && len(hops) <= web.MaxRedirects && !slices.Contains(hops, end.Location) {
+		if web.Domain(end.Location) != web.Domain(req.URL) {
+			r.fail("the seed redirects to " + end.Location + ", outside its domain")
+			return nil
+		}
+		hops = append(hops, end.Location)
+		if end, err = ix.client.Fetch(ctx, onward(req, end.Location)); err != nil {
+			return err
+		}
+	}
+	// An outage part of the way along must not shrink the site.
+	known := r.version.landing
+	if (end.Outcome == web.Unchanged || end.Outcome == web.Failed) && len(known.hops) >= len(hops) && slices.Equal(known.hops[:len(hops)], hops) {
+		r.landing = known
+		return nil
+	}
+	r.landing = landing{hops: hops, sitemap: end.Outcome == web.OK && r.checkSitemap(hops[len(hops)-1], end.Body)}
+	return nil
+}
+
+// checkSitemap reports whether body is a sitemap. A damaged one is a passing failure, so its entries stay.
+func (r *result) checkSitemap(key string, body []byte) bool {
+	_, is, err := web.ParseSitemap(key, body)
+	if err != nil {
+		r.fail(err.Error())
+	}
+	return is
+}
+
+func (r *result) fail(reason string) {
+	r.Response = web.Response{Outcome: web.Failed, Status: r.Status, Reason: reason}
+}

@@ -1,0 +1,128 @@
+package observers
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/paths"
+)
+
+const extractName = "extract"
+
+// extraction is all that is derived from one version.
+type extraction struct {
+	document document
+	edges    []paths.Edge
+	ids      anchorIDs
+}
+
+// extractObserver parses each new version, and passes on only how its links differ from the last.
+func (ix *Index) extractObserver() percolator.Observer {
+	return percolator.Observer{
+		Name:  extractName,
+		Watch: []percolator.Column{versions.Column},
+		Reads: []percolator.Column{standings.Column, documents.Column, bodies, graph.OutColumn(), pageIDs.Column},
+		Batch: 128,
+		Run: func(tx *percolator.Tx, node string) error {
+			e := ix.extract(tx.Snapshot, node, standings.get(tx.Snapshot, node), versions.get(tx.Snapshot, node))
+			documents.set(tx, node, e.document)
+			added, removed := graph.SetEdges(tx, node, e.edges)
+			if isPage(node) {
+				tellTargets(tx, node, added, removed)
+				setIDs(tx, node, e.ids)
+			}
+			return nil
+		},
+	}
+}
+
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (ix *Index) extract(s *percolator.Snapshot, node string, st standing, v version) (e extraction) {
+	if !v.counts(st) {
+		return e
+	}
+	e.document.answer = v.answer
+	var body []byte
+	if !v.content.IsZero() {
+		buffer := bodyBuffers.Get().(*[]byte)
+		defer bodyBuffers.Put(buffer)
+		body = readBody(s, node, *buffer)
+		*buffer = body
+	}
+	switch {
+	case st.role == probed:
+	case isPage(node):
+		e.page(ix.parser, node, st, v, body)
+	default:
+		e.sitemap(keyOf(node), v, body)
+	}
+	return e
+}
+
+func (e *extraction) page(parser *web.Parser, key string, st standing, v version, body []byte) {
+	var parsed web.Document
+	if !v.content.IsZero() {
+		var err error
+		if parsed, err = parser.Parse(key, v.contentType, body, st.checkAssets); err != nil {
+			e.document.reason = "not parsed: " + err.Error()
+		} else if web.IsHTML(v.contentType) {
+			e.ids = newAnchorIDs(parsed.IDs)
+		}
+	} else if v.location != "" && v.location != key {
+		parsed.Links = []web.Link{{URL: v.location}}
+	}
+	d := &e.document
+	if d.title = parsed.Title; parsed.HasText {
+		d.text, d.simhash = parsed.Text, parsed.Simhash
+	}
+	d.lostAnchors = slices.DeleteFunc(parsed.OwnAnchors, func(anchor string) bool {
+		_, found := slices.BinarySearch(parsed.IDs, anchor)
+		return found
+	})
+	e.edges = make([]paths.Edge, 0, len(parsed.Links)+len(parsed.Assets))
+	e.addHelpers(assetNode, parsed.Assets...)
+	for _, link := range parsed.Links {
+		d.outlinks.add(web.KeyHash(link.URL))
+		e.edges = append(e.edges, paths.Edge{Node: link.URL, Label: wire.Encode(&label{link.Text, link.Rel, link.Anchors, st.checkExternal})})
+	}
+	if !st.seed {
+		return
+	}
+	end := key
+	if hops := v.landing.hops; len(hops) > 0 {
+		end = hops[len(hops)-1]
+	}
+	if v.landing.sitemap {
+		e.addHelpers(sitemapNode, end)
+	}
+	if st.sitemaps {
+		e.addHelpers(sitemapNode, web.Origin(end)+robotsPath)
+	}
+}
+
+const robotsPath = "/robots.txt"
+
+func (e *extraction) sitemap(key string, v version, body []byte) {
+	switch {
+	case v.location != "":
+		e.addHelpers(sitemapNode, v.location)
+	case strings.HasSuffix(key, robotsPath):
+		e.addHelpers(sitemapNode, web.RobotsSitemaps(key, body)...)
+	default:
+		// Fetch stores no damaged sitemap.
+		listed, _, _ := web.ParseSitemap(key, body)
+		e.addHelpers(entryNode, listed.Pages...)
+		e.addHelpers(sitemapNode, listed.Sitemaps...)
+	}
+}
+
+func (e *extraction) addHelpers(kind string, keys ...string) {
+	for _, key := range keys {
+		e.edges = append(e.edges, paths.Edge{Node: kind + key})
+	}
+}

@@ -1,0 +1,135 @@
+package observers
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/percolator/internal/web"
+	"example.com/percolator/percolator"
+)
+
+// State is what the index knows of a page.
+type State string
+
+// The states.
+const (
+	Pending    State = "pending"
+	OK         State = "ok"
+	Redirect   State = "redirect"
+	Broken     State = "broken"
+	Unverified State = "unverified"
+	Blocked    State = "blocked"
+	Skipped    State = "skipped"
+	External   State = "external"
+	Orphan     State = "orphan"
+)
+
+// States lists the states in the order that reports show them.
+var States = []State{Pending, OK, Redirect, Broken, Unverified, Blocked, Skipped, External, Orphan}
+
+const (
+	stateName   = "state"
+	brokenTable = "broken"
+)
+
+// The reports read these marks, so they cost what they list.
+var (
+	brokenNodes      = percolator.Column{Table: brokenTable, Name: "node"}
+	brokenOwnAnchors = percolator.Column{Table: brokenTable, Name: "own"}
+	orphans          = percolator.Column{Table: "orphans"}
+)
+
+// stateObserver works out each node's state, and tells the reports and the feed.
+func stateObserver() percolator.Observer {
+	return percolator.Observer{
+		Name:  stateName,
+		Watch: []percolator.Column{standings.Column, documents.Column},
+		Reads: []percolator.Column{summaries.Column, visits.Column},
+		Run: func(tx *percolator.Tx, node string) error {
+			old, s := summaries.get(tx.Snapshot, node), summarize(tx.Snapshot, node)
+			if !summaries.replace(tx, node, old, s) {
+				return nil
+			}
+			mark(tx, brokenNodes.At(node), old.reported(node), s.reported(node))
+			mark(tx, brokenOwnAnchors.At(node), old.lostAnchors, s.lostAnchors)
+			mark(tx, orphans.At(node), old.state == Orphan, s.state == Orphan)
+			if !slices.Equal(old.loop, s.loop) {
+				for _, other := range slices.Concat(old.loop, s.loop) {
+					tx.Notify(stateName, other)
+				}
+			}
+			if isPage(node) {
+				recount(tx, old, s)
+				announce(tx, node, old, s)
+			}
+			return nil
+		},
+	}
+}
+
+// reported leaves out a missing robots.txt, which is no fault.
+func (s summary) reported(node string) bool {
+	return s.state == Broken && node != sitemapNode+web.Origin(keyOf(node))+robotsPath
+}
+
+func summarize(s *percolator.Snapshot, node string) summary {
+	st, d := standings.get(s, node), documents.get(s, node)
+	sum := summary{reason: st.reason, depth: st.depth, sites: st.sites}
+	switch {
+	case st.role == unknown:
+		return summary{}
+	case st.role == orphaned:
+		sum.state = Orphan
+	case st.role == skipped:
+		sum.state = Skipped
+	case st.role == outside, st.role == probed && !d.counts(st):
+		sum.state = External
+	case !d.counts(st):
+		sum.state, sum.reason = Pending, "not fetched yet"
+	default:
+		sum.answered(s, node, d)
+		if st.role == probed && sum.state != Broken {
+			sum.state, sum.reason = External, st.reason+"; checked: "+cmp.Or(sum.reason, "ok")
+		}
+	}
+	return sum
+}
+
+func (sum *summary) answered(s *percolator.Snapshot, node string, d document) {
+	sum.status, sum.reason, sum.lostAnchors = d.status, d.reason, len(d.lostAnchors) > 0
+	sum.feed = cmp.Or(d.text, d.content)
+	switch d.outcome {
+	case web.OK:
+		sum.state = OK
+	case web.Redirect:
+		sum.state, sum.reason = Redirect, cmp.Or(d.reason, "redirects to "+d.location)
+		if sum.loop = redirectLoop(s, node, d); sum.loop != nil {
+			sum.state, sum.reason = Broken, "a redirect loop"
+		}
+	case web.Gone:
+		sum.state = Broken
+	case web.Blocked:
+		sum.state = Blocked
+	default:
+		sum.state = Unverified
+	}
+	if f := visits.get(s, node).failure; f.reason != "" {
+		if sum.reason = f.reason; sum.state == Unverified {
+			sum.status = f.status
+		}
+		if f.lasting {
+			sum.state = Broken
+		}
+	}
+}
+
+// redirectLoop returns the pages on the loop that node is on, if it is on one.
+func redirectLoop(s *percolator.Snapshot, node string, d document) (loop []string) {
+	for len(loop) <= web.MaxRedirects && d.outcome == web.Redirect && d.location != "" && !slices.Contains(loop, d.location) {
+		if loop = append(loop, d.location); d.location == node {
+			return loop
+		}
+		d = documents.get(s, d.location)
+	}
+	return nil
+}
