@@ -18,6 +18,24 @@ type extraction struct {
 	document document
 	edges    []paths.Edge
 	ids      anchorIDs
+	sketch   sketch
+}
+
+// sketches is a table of its own, since only the search for duplicates reads it.
+var sketches = newColumn[sketch]("sketches", "")
+
+// sketch is what a page's content is compared by.
+type sketch struct {
+	content, text web.Hash
+	bins          web.Sketch
+}
+
+func (s *sketch) Wire(c *wire.Codec) {
+	wire.Array(c, s.content[:])
+	wire.Array(c, s.text[:])
+	for i := range s.bins {
+		wire.Int(c, &s.bins[i])
+	}
 }
 
 // extractObserver parses each new version, and passes on only how its links differ from the last.
@@ -25,7 +43,7 @@ func (ix *Index) extractObserver() percolator.Observer {
 	return percolator.Observer{
 		Name:  extractName,
 		Watch: []percolator.Column{versions.Column},
-		Reads: []percolator.Column{standings.Column, documents.Column, bodies, graph.OutColumn(), pageIDs.Column},
+		Reads: []percolator.Column{standings.Column, documents.Column, bodies, graph.OutColumn(), pageIDs.Column, sketches.Column},
 		Batch: 128,
 		Run: func(tx *percolator.Tx, node string) error {
 			e := ix.extract(tx.Snapshot, node, standings.get(tx.Snapshot, node), versions.get(tx.Snapshot, node))
@@ -34,6 +52,7 @@ func (ix *Index) extractObserver() percolator.Observer {
 			if isPage(node) {
 				tellTargets(tx, node, added, removed)
 				setIDs(tx, node, e.ids)
+				sketches.set(tx, node, e.sketch)
 			}
 			return nil
 		},
@@ -80,6 +99,7 @@ func (e *extraction) page(parser *web.Parser, key string, st standing, v version
 	if d.title = parsed.Title; parsed.HasText {
 		d.text, d.simhash = parsed.Text, parsed.Simhash
 	}
+	e.sketch = sketch{v.content, d.text, parsed.Sketch}
 	d.lostAnchors = slices.DeleteFunc(parsed.OwnAnchors, func(anchor string) bool {
 		_, found := slices.BinarySearch(parsed.IDs, anchor)
 		return found
