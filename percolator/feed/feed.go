@@ -8,6 +8,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -35,6 +36,9 @@ type Cursor uint64
 // Oldest is the cursor before the oldest entry that is still kept.
 const Oldest Cursor = 0
 
+// MaxEntry is the most bytes in an entry.
+const MaxEntry = 16 << 20
+
 // Entry is one record of the log.
 type Entry struct {
 	Cursor Cursor
@@ -50,10 +54,11 @@ var (
 )
 
 const (
-	pageEntries = 128
-	dropPages   = 256 // at most, in one run
-	readEntries = 1024
-	followPause = 50 * time.Millisecond
+	pageEntries   = 128
+	dropPages     = 256       // at most, in one run
+	readBytes     = 256 << 10 // about what a reader takes from one snapshot
+	entryOverhead = 64
+	followPause   = 50 * time.Millisecond
 )
 
 // bounds is the log's head: it keeps the entries in (dropped, last].
@@ -104,7 +109,13 @@ func (f Feed) pagesAfter(s *percolator.Snapshot, after Cursor) iter.Seq[page] {
 }
 
 // Append adds an entry to the log when tx commits.
-func (f Feed) Append(tx *percolator.Tx, data []byte) { tx.Send(f.Name, "", data) }
+func (f Feed) Append(tx *percolator.Tx, data []byte) {
+	// An entry too large for its page would hold up all that follow it.
+	if len(data) > MaxEntry {
+		tx.Fail(fmt.Errorf("a feed entry of %d bytes is %w: the limit is %d", len(data), percolator.ErrTooLarge, MaxEntry))
+	}
+	tx.Send(f.Name, "", data)
+}
 
 // Observer returns the observer that numbers entries.
 func (f Feed) Observer() percolator.Observer {
@@ -149,8 +160,9 @@ func (f Feed) Follow(ctx context.Context, db *percolator.DB, after Cursor) iter.
 
 func (f Feed) read(ctx context.Context, db *percolator.DB, after Cursor, follow bool) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for cursor := after; ; {
-			entries, err := f.next(ctx, db, cursor)
+		// Stopping at the first end seen keeps a busy writer from holding Read for ever.
+		for cursor, firstEnd := after, Oldest; ; {
+			entries, end, err := f.next(ctx, db, cursor)
 			if err != nil {
 				yield(Entry{}, err)
 				return
@@ -160,35 +172,36 @@ func (f Feed) read(ctx context.Context, db *percolator.DB, after Cursor, follow 
 					return
 				}
 			}
-			if len(entries) >= readEntries {
-				continue
-			}
-			if !follow {
+			if firstEnd = cmp.Or(firstEnd, end); !follow && (len(entries) == 0 || cursor >= firstEnd) {
 				return
 			}
-			time.Sleep(followPause)
+			if len(entries) == 0 || cursor == end {
+				time.Sleep(followPause)
+			}
 		}
 	}
 }
 
 // next takes a snapshot of its own, so that a slow reader holds nothing back.
-func (f Feed) next(ctx context.Context, db *percolator.DB, after Cursor) (entries []Entry, err error) {
+func (f Feed) next(ctx context.Context, db *percolator.DB, after Cursor) (entries []Entry, end Cursor, err error) {
 	err = db.View(ctx, func(s *percolator.Snapshot) error {
-		switch b := f.bounds(s); {
-		case after > b.last:
-			return fmt.Errorf("%w: %d is past its end, %d", ErrUnknownCursor, after, b.last)
+		b, size := f.bounds(s), 0
+		switch end = b.last; {
+		case after > end:
+			return fmt.Errorf("%w: %d is past its end, %d", ErrUnknownCursor, after, end)
 		case after != Oldest && after < b.dropped:
 			return fmt.Errorf("%w: %d is before the oldest entry kept, %d", ErrExpired, after, b.dropped+1)
-		case after == b.last:
+		case after == end:
 			return nil
 		}
-		for p := range f.pagesAfter(s, after) {
+		for p := range f.pagesAfter(s, max(after, b.dropped)) {
 			for i, data := range p.entries {
 				if cursor := p.last - Cursor(len(p.entries)-1-i); cursor > after {
 					entries = append(entries, Entry{cursor, p.time, data})
+					size += entryOverhead + len(data)
 				}
 			}
-			if len(entries) >= readEntries {
+			if size >= readBytes {
 				break
 			}
 		}
@@ -197,5 +210,5 @@ func (f Feed) next(ctx context.Context, db *percolator.DB, after Cursor) (entrie
 	if err == nil && len(entries) > 0 {
 		err = db.Sync(ctx)
 	}
-	return entries, err
+	return entries, end, err
 }

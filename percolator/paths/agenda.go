@@ -37,6 +37,7 @@ const (
 	invalidating priority = iota << 32
 	deriving
 	dropping
+	finished
 )
 
 func (p priority) distance() int { return int(uint32(p)) }
@@ -87,30 +88,45 @@ func (a *agenda) push(p priority, s step) {
 	a.fresh[p] = append(a.fresh[p], s)
 }
 
-// pop removes some steps of the first priority. It returns none if there are
-// none, or if pages that it has not read may come first.
-func (a *agenda) pop() (priority, []step) {
-	if len(a.stored) > 0 && (len(a.order) == 0 || a.stored[0].priority() <= a.order[len(a.order)-1]) {
+// pop removes some steps of the first priority, if that is before end. It returns
+// none if there are none, or if pages that it has not read may come first.
+func (a *agenda) pop(end priority) (priority, []step) {
+	stored, fresh := a.first()
+	if min(stored, fresh) >= end || a.unread() {
+		return 0, nil
+	}
+	if stored <= fresh {
 		page := a.stored[0]
 		a.stored = a.stored[1:]
 		a.tx.Delete(percolator.Cell{Table: a.pages.Table, Row: a.pages.Row, Column: page.column})
 		var steps stepList
 		a.tx.Fail(wire.Decode(page.value, &steps))
-		return page.priority(), steps
+		return stored, steps
 	}
-	if len(a.order) == 0 || len(a.stored) == 0 && a.further {
-		return 0, nil
-	}
-	p := a.order[len(a.order)-1]
-	steps := a.fresh[p]
+	steps := a.fresh[fresh]
 	if len(steps) > pageSteps {
-		a.fresh[p] = steps[pageSteps:]
-		return p, steps[:pageSteps]
+		a.fresh[fresh] = steps[pageSteps:]
+		return fresh, steps[:pageSteps]
 	}
-	delete(a.fresh, p)
+	delete(a.fresh, fresh)
 	a.order = a.order[:len(a.order)-1]
-	return p, steps
+	return fresh, steps
 }
+
+// first returns the first priority among the stored steps and among the fresh ones.
+func (a *agenda) first() (stored, fresh priority) {
+	stored, fresh = finished, finished
+	if len(a.stored) > 0 {
+		stored = a.stored[0].priority()
+	}
+	if len(a.order) > 0 {
+		fresh = a.order[len(a.order)-1]
+	}
+	return stored, fresh
+}
+
+// unread reports whether the next stored page is one that this run has not read.
+func (a *agenda) unread() bool { return len(a.stored) == 0 && a.further }
 
 // save stores the steps that are left, and reports whether there are any, and any suspects.
 func (a *agenda) save() (unfinished, suspects bool) {
@@ -124,7 +140,7 @@ func (a *agenda) save() (unfinished, suspects bool) {
 			n++
 		}
 	}
-	unknown := len(a.stored) == 0 && a.further
-	suspects = unknown || len(a.stored) > 0 && a.stored[0].priority() < deriving || len(a.order) > 0 && a.order[len(a.order)-1] < deriving
-	return suspects || len(a.stored) > 0 || len(a.order) > 0, suspects
+	stored, fresh := a.first()
+	next := min(stored, fresh)
+	return a.unread() || next < finished, a.unread() || next < deriving
 }

@@ -23,6 +23,8 @@ type Graph struct {
 	// Changed, if set, is called in the transaction that gives a node its first
 	// distance in a tree, a new one, or none. It is not called while a distance is in doubt.
 	Changed func(tx *percolator.Tx, tree, node string)
+
+	budget int // tests lower it
 }
 
 // Edge is the far end of an edge, with whatever its owner wants to keep on it.

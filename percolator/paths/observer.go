@@ -36,22 +36,32 @@ func (g Graph) Observer() percolator.Observer {
 // locks it, so runs are serial across processes too.
 func (g Graph) phaseCell() percolator.Cell { return percolator.Cell{Table: g.Name + ".phase"} }
 
-func (g Graph) treesTable() string { return g.Name + ".trees" }
+// trees has a cell for each tree that reaches any node.
+func (g Graph) trees() percolator.Column { return percolator.Column{Table: g.Name + ".trees"} }
 
 func (g Graph) receive(tx *percolator.Tx, job string, messages [][]byte, _ bool) error {
 	holder := tx.Get(g.phaseCell())
 	if holder != nil && string(holder) != job {
+		// No one may derive until that job's invalidation ends. Waiting would spin
+		// for ever if its row is parked, so help it along, and come back.
 		for _, m := range messages {
 			tx.Send(g.Name, job, m)
 		}
 		tx.Notify(g.Name, job)
+		s := newSolver(g, tx, string(holder))
+		s.solve(deriving)
+		if _, suspects := s.agenda.save(); suspects {
+			tx.Lock(g.phaseCell())
+		} else {
+			tx.Delete(g.phaseCell())
+		}
 		return nil
 	}
 	s := newSolver(g, tx, job)
 	if err := s.plan(messages); err != nil {
 		return err
 	}
-	s.solve()
+	s.solve(finished)
 	unfinished, suspects := s.agenda.save()
 	if unfinished {
 		tx.Notify(g.Name, job)
@@ -69,9 +79,9 @@ func (g Graph) receive(tx *percolator.Tx, job string, messages [][]byte, _ bool)
 
 // plan turns messages into steps.
 func (s *solver) plan(encoded [][]byte) error {
-	trees := map[string]bool{}
-	for cell := range s.tx.Scan(percolator.Table(s.treesTable())) {
-		trees[cell.Row] = true
+	var trees []string
+	for cell := range s.tx.Scan(percolator.Table(s.trees().Table)) {
+		trees = append(trees, cell.Row)
 	}
 	messages := make([]message, len(encoded))
 	var cells []percolator.Cell
@@ -80,11 +90,7 @@ func (s *solver) plan(encoded [][]byte) error {
 		if err := wire.Decode(encoded[i], m); err != nil {
 			return err
 		}
-		if m.source && !trees[m.tree] {
-			trees[m.tree] = true
-			s.tx.Set(percolator.Cell{Table: s.treesTable(), Row: m.tree}, nil)
-		}
-		for name := range trees {
+		for _, name := range trees {
 			for _, nodes := range [][]string{{m.node}, m.added, m.removed} {
 				cells = s.appendPlaces(cells, name, nodes...)
 			}
@@ -97,7 +103,7 @@ func (s *solver) plan(encoded [][]byte) error {
 			s.agenda.push(deriving, step{derive, m.tree, m.node})
 			continue
 		}
-		for tree := range trees {
+		for _, tree := range trees {
 			s.planEdges(tree, m)
 		}
 	}

@@ -1,13 +1,15 @@
 package paths
 
 import (
+	"cmp"
+
 	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 )
 
 const (
-	// budget is roughly how many edges one transaction looks at.
-	budget = 1 << 15
+	// defaultBudget is roughly how many edges one transaction looks at.
+	defaultBudget = 1 << 15
 	// scanCost is what starting a scan counts for, in edges.
 	scanCost = 16
 )
@@ -33,29 +35,26 @@ type solver struct {
 type treeNode struct{ tree, node string }
 
 func newSolver(g Graph, tx *percolator.Tx, job string) *solver {
+	g.budget = cmp.Or(g.budget, defaultBudget)
 	return &solver{
 		Graph: g, tx: tx, agenda: openAgenda(tx, g.Name+".agenda", job),
 		places: map[treeNode]*Place{}, emptied: map[string]bool{},
 	}
 }
 
-func (s *solver) solve() {
-	for s.spent < budget && s.tx.Err() == nil {
-		p, steps := s.agenda.pop()
+// solve takes the steps before end, until the budget is spent.
+func (s *solver) solve(end priority) {
+	for s.spent < s.budget && s.tx.Err() == nil {
+		p, steps := s.agenda.pop(end)
 		if len(steps) == 0 {
 			break
 		}
-		successors := s.readAhead(steps)
-		for i, st := range steps {
-			switch s.spent++; st.action {
-			case suspect:
-				s.suspect(st.tree, st.node)
-			case derive:
-				s.derive(st.tree, st.node, p.distance())
-			case expand:
-				s.expand(st.tree, st.node, p.distance(), successors[i])
-			case drop:
-				s.drop(st.tree, st.node)
+		s.readAhead(steps)
+		for _, st := range steps {
+			if s.spent < s.budget {
+				s.take(st, p.distance())
+			} else {
+				s.agenda.push(p, st)
 			}
 		}
 	}
@@ -64,8 +63,24 @@ func (s *solver) solve() {
 	}
 }
 
-// readAhead fetches what steps will read, in two round trips, and returns the successors of those that expand.
-func (s *solver) readAhead(steps []step) [][]string {
+func (s *solver) take(st step, distance int) {
+	switch s.spent++; st.action {
+	case suspect:
+		s.suspect(st.tree, st.node)
+	case derive:
+		s.derive(st.tree, st.node, distance)
+	case expand:
+		s.expand(st.tree, st.node, distance)
+	case drop:
+		s.drop(st.tree, st.node)
+	}
+}
+
+// readAhead fetches what steps will read from a shared store, in two round trips.
+func (s *solver) readAhead(steps []step) {
+	if !s.tx.Remote() {
+		return
+	}
 	var cells []percolator.Cell
 	for _, st := range steps {
 		cells = append(s.appendPlaces(cells, st.tree, st.node), s.OutColumn().At(st.node))
@@ -74,15 +89,13 @@ func (s *solver) readAhead(steps []step) [][]string {
 		}
 	}
 	s.tx.Prefetch(cells...)
-	successors, cells := make([][]string, len(steps)), cells[:0]
-	for i, st := range steps {
-		if st.action == expand {
-			successors[i] = s.successors(st.node)
-			cells = s.appendPlaces(cells, st.tree, successors[i]...)
+	cells = cells[:0]
+	for _, st := range steps {
+		if st.action == expand && s.spent+len(cells) < s.budget {
+			cells = s.appendPlaces(cells, st.tree, s.successors(st.node)...)
 		}
 	}
 	s.tx.Prefetch(cells...)
-	return successors
 }
 
 func (s *solver) appendPlaces(cells []percolator.Cell, tree string, nodes ...string) []percolator.Cell {
@@ -97,7 +110,6 @@ func (s *solver) appendPlaces(cells []percolator.Cell, tree string, nodes ...str
 
 func (s *solver) successors(node string) []string {
 	edges := s.Out(s.tx.Snapshot, node)
-	s.spent += len(edges)
 	nodes := make([]string, len(edges))
 	for i, edge := range edges {
 		nodes[i] = edge.Node
@@ -111,7 +123,7 @@ func (s *solver) place(tree, node string) *Place {
 		if p, reached := s.Tree(tree).Place(s.tx.Snapshot, node); reached {
 			place = &p
 		}
-		if len(s.places) < 4*budget {
+		if len(s.places) < 4*defaultBudget {
 			s.places[treeNode{tree, node}] = place
 		}
 	}
@@ -140,6 +152,9 @@ func (s *solver) store(tree, node string, p Place) {
 func (s *solver) settle(tree, node string, p Place) {
 	old := s.place(tree, node)
 	s.store(tree, node, p)
+	if p.Distance == 0 {
+		s.tx.Set(s.trees().At(tree), nil)
+	}
 	if old == nil || old.lost || old.Distance != p.Distance {
 		s.agenda.push(deriving+priority(p.Distance+1), step{expand, tree, node})
 	}
@@ -180,6 +195,7 @@ func (s *solver) suspect(tree, node string) {
 	s.agenda.push(deriving, step{derive, tree, node})
 	s.agenda.push(dropping, step{drop, tree, node})
 	children := s.successors(node)
+	s.spent += len(children)
 	s.tx.Prefetch(s.appendPlaces(nil, tree, children...)...)
 	s.suspectChildren(tree, node, children)
 }
@@ -206,11 +222,12 @@ func (s *solver) derive(tree, node string, reached int) {
 	}
 }
 
-func (s *solver) expand(tree, node string, distance int, successors []string) {
+func (s *solver) expand(tree, node string, distance int) {
 	if p, ok := s.settled(tree, node); !ok || p.Distance+1 != distance {
 		return // a later step stands for its new place
 	}
-	for _, to := range successors {
+	for _, to := range s.successors(node) {
+		s.spent++
 		if s.improves(tree, to, distance) {
 			s.settle(tree, to, Place{Distance: distance, Parent: node})
 		}
@@ -237,5 +254,5 @@ func (s *solver) forgetIfEmpty(tree string) {
 	for range t.Reached(s.tx.Snapshot, "") {
 		return
 	}
-	s.tx.Delete(percolator.Cell{Table: s.treesTable(), Row: tree})
+	s.tx.Delete(s.trees().At(tree))
 }

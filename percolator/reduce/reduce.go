@@ -80,6 +80,9 @@ func (r Reducer) Observer() percolator.Observer {
 			Repeated: tx.Get(unfinished.At(key)) != nil,
 			Last:     !more,
 		}
+		if len(messages) == 0 && !chunk.Repeated {
+			return nil // woken to end a run of chunks that has already ended
+		}
 		for i, message := range messages {
 			chunk.Values[i] = Value{Data: message[1:], Retracted: message[0] == retracted}
 		}
