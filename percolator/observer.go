@@ -51,6 +51,7 @@ type observer struct {
 	index                 int
 	notifyTable, ackTable string
 	runs, failures        atomic.Uint64
+	bookmarks             bookmarks
 }
 
 func (o Observer) validate() error {

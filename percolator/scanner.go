@@ -45,7 +45,7 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 			share = share.Before(placeName(hi))
 		}
 		start := placeName(lo + rand.N(hi-lo))
-		lapped = sc.sweep(share.From(start)) && sc.sweep(share.Before(start))
+		lapped = sc.lap(share.From(start)) && sc.lap(share.Before(start))
 		for _, held := range sc.heldBack {
 			heldBack = heldBack || held
 		}
@@ -74,7 +74,7 @@ func (sc *scanner) sweep(r Range) bool {
 		again = false
 		for n := range sc.notes(r) {
 			if len(c.notes) > 0 && n.row != row {
-				if !sc.claim(c, passed > 0) {
+				if !sc.claim(c, passed > 0, sc.ts) {
 					return false
 				}
 				c, passed = chunk{}, 0
@@ -88,11 +88,12 @@ func (sc *scanner) sweep(r Range) bool {
 			}
 		}
 	}
-	return sc.err == nil && (len(c.notes) == 0 || sc.claim(c, passed > 0))
+	return sc.err == nil && (len(c.notes) == 0 || sc.claim(c, passed > 0, sc.ts))
 }
 
 // claim puts one row's notes in the backlog, and reports whether to go on.
-func (sc *scanner) claim(c chunk, truncated bool) bool {
+// None that had committed at asOf is left before them.
+func (sc *scanner) claim(c chunk, truncated bool, asOf Timestamp) bool {
 	b, q := sc.db.backlog, sc.queue
 	if sc.holdsBack(c.notes) {
 		return true
@@ -107,6 +108,9 @@ func (sc *scanner) claim(c chunk, truncated bool) bool {
 	}
 	for _, n := range c.notes {
 		b.add(q, n).truncated = truncated
+	}
+	if first := c.notes[0]; truncated {
+		q.bookmarks.set(bookmark{first.row, first.key, asOf})
 	}
 	b.work.Broadcast()
 	sc.claimed++

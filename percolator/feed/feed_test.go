@@ -92,6 +92,24 @@ func TestLateCommitIsNotSkipped(t *testing.T) {
 	})
 }
 
+func TestLateCommitKeepsItsOrderInALongBacklog(t *testing.T) {
+	rig.EachMode(t, func(t *testing.T, mode rig.Mode) {
+		r := rig.New(t, mode, percolator.Options{BacklogBytes: 1}, events.Observer())
+		r.Write(0, func(tx *percolator.Tx) {
+			events.Append(tx, []byte("late"))
+			add(r, 0, make([]string, 40_000)...)
+			r.Work(2)
+		})
+		add(r, 0, "after late")
+		r.Finish()
+		all, err := read(r, feed.Oldest)
+		r.Must(err)
+		if late, after := slices.Index(all, "late"), slices.Index(all, "after late"); len(all) != 40_002 || late < 0 || late > after {
+			t.Errorf("of %d entries, the late one is at %d and the one that saw it at %d", len(all), late, after)
+		}
+	})
+}
+
 func TestFollowerSeesConcurrentWritersInOrder(t *testing.T) {
 	rig.EachMode(t, func(t *testing.T, mode rig.Mode) {
 		const writers, each = 8, 40
