@@ -25,21 +25,25 @@ func (o *observer) ackCell(row string) Cell { return Cell{Table: o.ackTable, Row
 // acknowledge reports whether the watched cells of row have changed since the
 // last run, and if so writes the ack, on which two runs for one change conflict.
 // A row with no watched cells has no ack, so acks never outlive their rows.
-func (o *observer) acknowledge(tx *Tx, row string) bool {
+// It also returns the newest change to those cells, as far as that is known.
+func (o *observer) acknowledge(tx *Tx, row string) (newest Timestamp, changed bool) {
 	if len(o.Watch) == 0 {
-		return false
+		return 0, false
 	}
-	ack := Ack{Version: o.Version}
-	for _, column := range o.Watch {
-		ack.Seen = append(ack.Seen, tx.stored(column.At(row).key()).commit)
+	ack := Ack{Version: o.Version, Seen: make([]Timestamp, len(o.Watch))}
+	for i, column := range o.Watch {
+		v := tx.stored(column.At(row).key())
+		if newest = max(newest, v.commit); v.value != nil {
+			ack.Seen[i] = v.commit
+		}
 	}
 	var value []byte
 	if slices.Max(ack.Seen) != 0 {
 		value = wire.Encode(&ack)
 	}
 	if bytes.Equal(tx.Get(o.ackCell(row)), value) {
-		return false
+		return newest, false
 	}
 	tx.put(o.ackCell(row), value)
-	return true
+	return newest, true
 }

@@ -98,7 +98,7 @@ func (b *backlog) load(ctx context.Context) error {
 }
 
 // committed takes in the notes that tx sent and cleared.
-func (b *backlog) committed(tx *Tx) {
+func (b *backlog) committed(tx *Tx, commit Timestamp) {
 	if len(tx.outbox.notes) == 0 && len(tx.cleared) == 0 {
 		return
 	}
@@ -108,6 +108,7 @@ func (b *backlog) committed(tx *Tx) {
 		if b.counted {
 			b.count(n, +1)
 		}
+		n.asOf = commit
 		b.mirror(n)
 	}
 	if b.counted {
@@ -150,7 +151,8 @@ func (b *backlog) mirror(n *note) {
 		q.unseen = true
 		return
 	}
-	b.add(q, n)
+	// The row may be left from a scan, but the store has no more of it now.
+	b.add(q, n).truncated = false
 	if b.bytes > b.db.options.BacklogBytes {
 		b.spill(b.heaviest())
 	}

@@ -73,6 +73,10 @@ func (db *DB) alive(ctx context.Context, lock Lock) bool {
 
 func (db *DB) awaitOwner(ctx context.Context, lock Lock, tries int) error {
 	if lock.Owner != db.owner {
+		// A closing DB no longer follows leases, so it would wait for ever on a dead owner.
+		if db.closing.Err() != nil {
+			return ErrClosed
+		}
 		return backOff(ctx, tries+6)
 	}
 	if a := db.active.find(lock.Primary); a != nil {

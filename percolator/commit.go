@@ -30,7 +30,8 @@ type twoPhase struct {
 
 	primary  cellRecord   // as prewritten
 	locks    []cellRecord // likewise
-	commitAt Timestamp    // set at the commit point
+	chunks   []store.Write
+	commitAt Timestamp // set at the commit point
 }
 
 // commit prewrites, calls commitPoint, and replaces the locks whichever way that went.
@@ -51,6 +52,10 @@ func (c *twoPhase) commit(ctx context.Context, writes []mutation, commitPoint fu
 	unlocks := make([]store.Write, 0, len(c.locks)+1)
 	if err != nil {
 		unlocks = append(unlocks, c.primary.replaceWith(head{rolledBack: true}))
+		// After a stall, the collector may already have been through the journal.
+		for _, chunk := range c.chunks {
+			unlocks = append(unlocks, store.Write{Key: chunk.Key, Blind: true})
+		}
 	}
 	for _, record := range c.locks {
 		unlocks = append(unlocks, record.replaceWith(record.unlock(c.commitAt)))
@@ -123,6 +128,7 @@ func (c *twoPhase) prewrite(ctx context.Context, writes []mutation, records []ce
 	if err := c.applyAll(ctx, journal); err != nil {
 		return err
 	}
+	c.chunks = chunks.writes
 	return c.applyAll(ctx, append(chunks.writes, locks...))
 }
 

@@ -41,7 +41,7 @@ type DB struct {
 	syncTimer          *time.Timer
 
 	closing    context.Context
-	beginClose context.CancelFunc
+	beginClose context.CancelCauseFunc
 	closeOnce  sync.Once
 	// inUse is read-held by each operation; Close takes it for good.
 	inUse sync.RWMutex
@@ -73,7 +73,7 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 		return nil, err
 	}
 	db.backlog = newBacklog(db)
-	db.closing, db.beginClose = context.WithCancel(context.Background())
+	db.closing, db.beginClose = context.WithCancelCause(context.Background())
 	db.syncTimer = time.AfterFunc(time.Hour, db.syncInBackground)
 	db.syncTimer.Stop()
 	switch {
@@ -98,7 +98,7 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 // durable. The caller then closes the store.
 func (db *DB) Close() (err error) {
 	db.closeOnce.Do(func() {
-		db.beginClose()
+		db.beginClose(ErrClosed)
 		db.inUse.Lock()
 		db.syncTimer.Stop()
 		ctx, cancel := context.WithTimeout(context.Background(), db.options.Lease)

@@ -19,6 +19,8 @@ var (
 	ErrParked = errors.New("an observer keeps failing")
 	// ErrClosed means that the DB is closed, or that a snapshot was used after its function returned.
 	ErrClosed = errors.New("use after close")
+
+	errHalted = errors.New("the store failed during a commit, so the DB must be opened again")
 )
 
 // ConflictError means that another transaction got to Cell first.

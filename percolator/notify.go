@@ -37,6 +37,7 @@ type note struct {
 	row      string
 	key      string
 	bytes    int
+	asOf     Timestamp // when it was the newest of its row's notes, or read with them
 	// scanned notes came from an earlier snapshot, and may have been cleared since.
 	scanned bool
 }
@@ -62,7 +63,7 @@ func (s *Snapshot) notes(r Range) iter.Seq[*note] {
 	return func(yield func(*note) bool) {
 		for key, v := range s.scanStored(r) {
 			cell := cellOf(key)
-			n := &note{observer: s.db.observerOf(cell), key: key, row: cell.Row[placeBytes:], bytes: len(v.value)}
+			n := &note{observer: s.db.observerOf(cell), key: key, row: cell.Row[placeBytes:], bytes: len(v.value), asOf: s.ts}
 			if err := wire.Decode(v.value, n); err != nil {
 				s.Fail(fmt.Errorf("%v: %w", cell, err))
 				return

@@ -2,6 +2,7 @@ package percolator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -45,6 +46,7 @@ type oneStep struct {
 	mu       sync.Mutex
 	current  *epoch
 	lingered map[*epoch]struct{} // ended epochs that still have readers
+	halted   error               // set under both mutexes
 }
 
 func newOneStep(db *DB, st store.Exclusive, now Timestamp) *oneStep {
@@ -58,14 +60,17 @@ func (l *oneStep) close() {
 	l.cache.Reset()
 }
 
-func (l *oneStep) join(writer bool) *epoch {
+func (l *oneStep) join(writer bool) (*epoch, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.halted != nil {
+		return nil, l.halted
+	}
 	l.current.readers++
 	if writer {
 		l.current.writers++
 	}
-	return l.current
+	return l.current, nil
 }
 
 func (l *oneStep) leave(e *epoch, writer bool) {
@@ -190,17 +195,27 @@ func (l *oneStep) advance(tx *Tx, write func(commit Timestamp) error) error {
 	}
 	if err == nil {
 		l.publish(tx, commit)
+	} else if errors.Is(err, ErrUnknownOutcome) {
+		l.halt(err)
 	}
 	l.mu.Unlock()
 	if err == nil {
-		l.db.backlog.committed(tx)
+		l.db.backlog.committed(tx, commit)
 	}
 	return err
 }
 
+// halt refuses all further work, since the store may now hold a commit that the
+// cache, the history and the backlog lack. It needs both mutexes.
+func (l *oneStep) halt(cause error) {
+	// Only the text is kept: what is refused from now on has a known outcome.
+	l.halted = fmt.Errorf("%w: %s", errHalted, cause.Error())
+	l.db.beginClose(l.halted)
+}
+
 func (l *oneStep) check(tx *Tx) error {
-	if tx.epoch == l.current {
-		return nil
+	if tx.epoch == l.current || l.halted != nil {
+		return l.halted
 	}
 	first, found := slices.BinarySearchFunc(l.history, tx.ts, func(e *epoch, ts Timestamp) int { return int(int64(e.ts - ts)) })
 	if !found {

@@ -149,7 +149,9 @@ func (p parkedNote) retry(tx *Tx) error {
 		return nil
 	}
 	for cell, n := range tx.parkedNotes(Row(parkedTable, o.parkedRow(p.row))) {
-		tx.put(cell, nil)
+		if tx.put(cell, nil); n.weak {
+			tx.Notify(o.Name, p.row)
+		}
 		for _, message := range n.messages {
 			tx.Send(o.Name, p.row, message)
 		}

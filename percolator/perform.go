@@ -23,10 +23,11 @@ func (db *DB) perform(ctx context.Context, o *observer, tasks []task) (done int,
 	if held.Err() == nil {
 		err = guard(&Snapshot{}, func() error { return o.Perform(held, t.name, messagesOf(notes)) })
 	}
-	switch {
+	// The end of ctx ends held too, so held is looked at first.
+	switch lost := held.Err() != nil; {
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
-	case held.Err() != nil:
+	case lost:
 		// The notes stay in the store for whoever holds the row next.
 		return 1, sleep(ctx, db.roster.beat()/4)
 	case isStoreError(err) || errors.Is(err, ErrUnknownOutcome) || errors.Is(err, ErrExpired):

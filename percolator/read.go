@@ -44,13 +44,14 @@ func (s *Snapshot) lookup(key string) (version, error) {
 
 // fetch reads cells on the two-phase path, into s.fetched.
 func (s *Snapshot) fetch(keys []string) {
-	if s.fetched == nil || len(s.fetched) > fetchedCells {
-		s.fetched = make(map[string]version, len(keys))
-	}
-	keys = slices.DeleteFunc(keys, func(key string) bool { _, ok := s.fetched[key]; return ok })
-	if s.Fail(s.usable()); len(keys) == 0 || s.err != nil {
+	missing := func(key string) bool { _, ok := s.fetched[key]; return !ok }
+	if s.Fail(s.usable()); s.err != nil || !slices.ContainsFunc(keys, missing) {
 		return
 	}
+	if s.fetched == nil || s.fetchedBytes > rememberedBytes {
+		s.fetched, s.fetchedBytes = make(map[string]version, len(keys)), 0
+	}
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !missing(key) })
 	slices.Sort(keys)
 	s.inStore = true
 	raw, err := get(s.ctx, s.db.store, slices.Compact(keys))
@@ -61,7 +62,10 @@ func (s *Snapshot) fetch(keys []string) {
 	s.inStore = false
 	s.Fail(err)
 	for _, record := range records {
-		s.fetched[record.key] = s.visible(record)
+		const overhead = 100
+		v := s.visible(record)
+		s.fetched[record.key] = v
+		s.fetchedBytes += overhead + len(record.key) + len(v.value)
 	}
 }
 
@@ -137,7 +141,7 @@ func (s *Snapshot) versionOf(record cellRecord) (version, error) {
 		write.Data.Inline = bytes.Clone(write.Data.Inline)
 	}
 	if !write.Data.Present {
-		return version{}, nil
+		return version{commit: write.Commit}, nil
 	}
 	if write.Data.Chunks == 0 {
 		return version{write.Commit, write.Data.Inline}, nil

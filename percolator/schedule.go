@@ -86,12 +86,19 @@ func (b *backlog) next(ctx context.Context) (*batch, *queue) {
 func (b *backlog) toScan() *queue {
 	for range b.queues {
 		b.scans++
-		if q := b.queues[b.scans%len(b.queues)]; q.unseen && q.bytes == 0 && !q.saturated() {
+		if q := b.queues[b.scans%len(b.queues)]; q.unseen && b.dry(q) && !q.saturated() {
 			q.unseen = false
 			return q
 		}
 	}
 	return nil
+}
+
+// dry reports whether q has nothing to run. Rows that rest, or wait on their own
+// slow calls, must not hold up the others while there is room for more.
+func (b *backlog) dry(q *queue) bool {
+	return q.bytes == 0 || b.bytes < b.db.options.BacklogBytes &&
+		!slices.ContainsFunc(b.turns, func(l *lane) bool { return len(l.ready[q.index]) > 0 })
 }
 
 func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }

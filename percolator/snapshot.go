@@ -23,16 +23,17 @@ type Snapshot struct {
 	// On the one-step path:
 	epoch *epoch
 	// On the two-phase path:
-	activity *activity
-	fetched  map[string]version
-	journal  map[string]journalPart
+	activity     *activity
+	fetched      map[string]version
+	fetchedBytes int
+	journal      map[string]journalPart
 }
 
 const (
 	firstPage   = 64
 	largestPage = 2048
-	// fetchedCells bounds what a snapshot remembers to save round trips.
-	fetchedCells = 1 << 16
+	// rememberedBytes bounds what a snapshot keeps to save round trips, beyond its last fetch.
+	rememberedBytes = 32 << 20
 )
 
 func (s *Snapshot) begin(ctx context.Context, db *DB) (err error) {
@@ -44,16 +45,19 @@ func (s *Snapshot) begin(ctx context.Context, db *DB) (err error) {
 	}
 	s.db, s.ctx = db, ctx
 	if db.local != nil {
-		s.epoch = db.local.join(s.writes != nil)
-		s.ts = s.epoch.ts
-		return nil
+		s.epoch, err = db.local.join(s.writes != nil)
+	} else {
+		s.activity, err = db.active.begin(ctx, &db.oracle)
 	}
-	if s.activity, err = db.active.begin(ctx, &db.oracle); err != nil {
+	switch {
+	case err != nil:
 		db.inUse.RUnlock()
-		return err
+	case s.epoch != nil:
+		s.ts = s.epoch.ts
+	default:
+		s.ts = s.activity.start
 	}
-	s.ts = s.activity.start
-	return nil
+	return err
 }
 
 func (s *Snapshot) end() {

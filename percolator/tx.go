@@ -3,6 +3,7 @@ package percolator
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -104,8 +105,9 @@ func (tx *Tx) commit() error {
 	tx.sealNotes(tx.ts)
 	c := twoPhase{db: tx.db, activity: tx.activity, snapshot: tx.ts}
 	err := c.commit(tx.ctx, tx.writes.sorted(), c.commitPrimary)
-	if err == nil {
-		tx.db.backlog.committed(tx)
+	// A commit in doubt may have left notes, and only a scan can tell.
+	if err == nil || errors.Is(err, ErrUnknownOutcome) {
+		tx.db.backlog.committed(tx, c.commitAt)
 	}
 	return err
 }

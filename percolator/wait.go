@@ -1,6 +1,7 @@
 package percolator
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -9,8 +10,16 @@ import (
 // no tags are given, and all that it did is durable. [DB.Run] must be running, here
 // or in another process. If some of that work is parked, the error is [ErrParked].
 func (db *DB) Wait(ctx context.Context, tags ...Tag) error {
-	ctx, cancel := db.untilClosed(ctx)
+	open, cancel := db.untilClosed(ctx)
 	defer cancel()
+	err := db.wait(open, tags)
+	if err != nil && ctx.Err() == nil && db.closing.Err() != nil {
+		return context.Cause(db.closing)
+	}
+	return err
+}
+
+func (db *DB) wait(ctx context.Context, tags []Tag) error {
 	for {
 		db.backlog.mu.Lock()
 		progress := db.backlog.progress
@@ -57,7 +66,7 @@ func (db *DB) Settle(ctx context.Context) error {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		cancel(db.Run(ctx))
+		cancel(cmp.Or(db.Run(ctx), ErrClosed))
 	}()
 	err := db.Wait(ctx)
 	if err != nil && ctx.Err() != nil {

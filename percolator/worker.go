@@ -14,6 +14,7 @@ import (
 const batchTime = 25 * time.Millisecond
 
 // Run runs the observers until ctx is done or the DB closes, and then returns nil.
+// It returns an error if a failure of the store has halted the DB.
 func (db *DB) Run(ctx context.Context) error {
 	return db.whileOpen(func() error {
 		ctx, cancel := db.untilClosed(ctx)
@@ -33,6 +34,9 @@ func (db *DB) Run(ctx context.Context) error {
 			workers.Go(func() { db.work(ctx, &workers) })
 		}
 		workers.Wait()
+		if cause := context.Cause(db.closing); errors.Is(cause, errHalted) {
+			return cause
+		}
 		return nil
 	})
 }
@@ -188,10 +192,22 @@ func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err err
 		}
 		return true, guard(tx.Snapshot, func() error { return o.Receive(tx, t.name, messagesOf(notes), more) })
 	}
-	if changed := o.acknowledge(tx, t.name); !changed && !slices.ContainsFunc(notes, isWeak) {
+	newest, changed := o.acknowledge(tx, t.name)
+	if !changed && !slices.ContainsFunc(notes, isWeak) {
 		return false, nil
 	}
+	if changed && (more || newest > t.taken[len(t.taken)-1].asOf) {
+		o.adoptTags(tx, t.name)
+	}
 	return true, guard(tx.Snapshot, func() error { return o.Run(tx, t.name) })
+}
+
+// adoptTags is for a run that may see changes whose notes it has not taken. The
+// ack will turn those notes away, so their jobs must wait for this run's work.
+func (o *observer) adoptTags(tx *Tx, row string) {
+	for n := range tx.notes(Row(o.notifyTable, o.notifyRow(row))) {
+		tx.tags = tx.tags.union(n.tags)
+	}
 }
 
 func isWeak(n *note) bool { return n.weak }

@@ -45,7 +45,8 @@ func (w *writeSet) find(key string) *mutation {
 		}
 		return nil
 	}
-	for i := range w.list {
+	// Any number of notes may follow, but nothing looks those up.
+	for i := range min(len(w.list), searchable) {
 		if w.list[i].key == key {
 			return &w.list[i]
 		}
