@@ -59,6 +59,15 @@ var (
 	dirOrigins = percolator.Column{Table: "coverage", Name: "dirs"}
 )
 
+func (a area) coverage() (_ column[names, *names], row string) {
+	if key, ok := strings.CutPrefix(string(a), singleArea); ok {
+		return singleCoverage, key
+	}
+	return areaCoverage, string(a)
+}
+
+func (a area) isDir() bool { return isPage(string(a)) && string(a) != web.Origin(string(a))+"/" }
+
 // areasTable counts, for each site and area, the seeds that bring the area in.
 const areasTable = "areas"
 
@@ -80,15 +89,14 @@ func cover(tx *percolator.Tx, site string, a area, delta count) {
 	if uses.set(tx, site, before+delta); before != 0 && before+delta != 0 {
 		return
 	}
-	coverage, row := areaCoverage, string(a)
-	if key, ok := strings.CutPrefix(row, singleArea); ok {
-		coverage, row = singleCoverage, key
-	} else if isPage(row) && row != web.Origin(row)+"/" {
+	coverage, row := a.coverage()
+	if a.isDir() {
 		tx.Set(dirOrigins.At(web.Origin(row)), nil)
 	}
 	list := slices.DeleteFunc(coverage.get(tx.Snapshot, row), func(name string) bool { return name == site })
 	if before == 0 {
 		list = append(list, site)
+		slices.Sort(list)
 	}
 	coverage.set(tx, row, list)
 	sweep{area: a, reconsider: true}.start(tx)

@@ -3,7 +3,7 @@
 //
 //	seeds ─► depth ─► reach ─► fetch ─► extract ─► incoming ─► fingerprint
 //	           ▲                           │
-//	           └───────────────────────────┴─► state ─► feed, census
+//	           └───────────────────────────┴─► state ─► feed, census, duplicates
 //
 // All state is cells, the fetch queue and the schedule included. What a server
 // said is written by fetch alone; everything else is derived from that and the seeds.
@@ -68,9 +68,17 @@ func Open(ctx context.Context, st store.Store, options Options) (*Index, error) 
 		return nil, err
 	}
 	ix := &Index{options: options.withDefaults(), client: client, parser: web.NewParser()}
-	// Whatever finds more to fetch goes first. The rest gains by waiting, since
-	// changes that come together share a run.
-	ix.db, err = options.Engine.Open(ctx, st,
+	ix.db, err = options.Engine.Open(ctx, st, ix.observers()...)
+	if err != nil {
+		return nil, err
+	}
+	return ix, nil
+}
+
+// observers puts first whatever finds more to fetch. The rest gains by waiting,
+// since changes that come together share a run.
+func (ix *Index) observers() []percolator.Observer {
+	return []percolator.Observer{
 		ix.fetchObserver(),
 		sweepObserver(),
 		graph.Observer(),
@@ -79,14 +87,11 @@ func Open(ctx context.Context, st store.Store, options Options) (*Index, error) 
 		incomingObserver(),
 		stateObserver(),
 		fingerprintObserver(),
+		duplicatesObserver(),
 		censusReducer.Observer(),
-		feed.Feed{Name: changeFeed.Name, Retention: options.FeedRetention}.Observer(),
+		feed.Feed{Name: changeFeed.Name, Retention: ix.options.FeedRetention}.Observer(),
 		retireObserver(),
-	)
-	if err != nil {
-		return nil, err
 	}
-	return ix, nil
 }
 
 func (ix *Index) log() *slog.Logger { return cmp.Or(ix.options.Engine.Log, slog.Default()) }

@@ -44,7 +44,7 @@ func stateObserver() percolator.Observer {
 	return percolator.Observer{
 		Name:  stateName,
 		Watch: []percolator.Column{standings.Column, documents.Column},
-		Reads: []percolator.Column{summaries.Column, visits.Column},
+		Reads: []percolator.Column{summaries.Column, visits.Column, sketches.Column},
 		Run: func(tx *percolator.Tx, node string) error {
 			old, s := summaries.get(tx.Snapshot, node), summarize(tx.Snapshot, node)
 			if !summaries.replace(tx, node, old, s) {
@@ -60,6 +60,7 @@ func stateObserver() percolator.Observer {
 			}
 			if isPage(node) {
 				recount(tx, old, s)
+				refile(tx, node, old.buckets, s.buckets)
 				announce(tx, node, old, s)
 			}
 			return nil
@@ -100,7 +101,7 @@ func (sum *summary) answered(s *percolator.Snapshot, node string, d document) {
 	sum.feed = cmp.Or(d.text, d.content)
 	switch d.outcome {
 	case web.OK:
-		sum.state = OK
+		sum.state, sum.buckets = OK, sketches.get(s, node).buckets()
 	case web.Redirect:
 		sum.state, sum.reason = Redirect, cmp.Or(d.reason, "redirects to "+d.location)
 		if sum.loop = redirectLoop(s, node, d); sum.loop != nil {

@@ -208,6 +208,8 @@ type summary struct {
 	sites  []string
 	feed   web.Hash // what the feed knows its text to be; zero if it is not in the feed
 	loop   []string // its redirect loop
+	// buckets are where the search for duplicates has it.
+	buckets []string
 	// lostAnchors is set if a link to the page itself has a missing anchor.
 	lostAnchors bool
 }
@@ -220,5 +222,6 @@ func (s *summary) Wire(c *wire.Codec) {
 	wire.Slice(c, &s.sites, wire.String)
 	wire.Array(c, s.feed[:])
 	wire.Slice(c, &s.loop, wire.String)
+	wire.Slice(c, &s.buckets, wire.String)
 	wire.Bool(c, &s.lostAnchors)
 }

@@ -1,0 +1,79 @@
+package observers
+
+import (
+	"slices"
+
+	"example.com/percolator/internal/web"
+	"example.com/percolator/percolator"
+)
+
+// boilerplate is what a site's template leaves in the sketches of its pages, where
+// no markup sets the menu or the footer apart.
+type boilerplate map[binValue]bool
+
+type binValue struct {
+	bin   int
+	value uint16
+}
+
+const (
+	samplePages = 96
+	// Sampled pages that share less than this are unrelated.
+	relatedShare = 0.5
+	// A value is boilerplate if so many unrelated pages have it. On a site of short
+	// pages the template makes all of them related, so it is also boilerplate if
+	// three quarters of the sample have it, and at least so many pages.
+	unrelatedHolders, leastHolders = 3, 5
+)
+
+func findBoilerplate(s *percolator.Snapshot, origin string) boilerplate {
+	sample := sampleSketches(s, origin)
+	var unrelated []*web.Sketch
+	holders, groups := map[binValue]int{}, map[binValue][]int{}
+	for _, bins := range sample {
+		group := slices.IndexFunc(unrelated, func(other *web.Sketch) bool { return bins.Similarity(other) >= relatedShare })
+		if group < 0 {
+			group, unrelated = len(unrelated), append(unrelated, bins)
+		}
+		for i, value := range bins {
+			b := binValue{i, value}
+			if holders[b]++; !slices.Contains(groups[b], group) {
+				groups[b] = append(groups[b], group)
+			}
+		}
+	}
+	found := boilerplate{}
+	for b, n := range holders {
+		if len(groups[b]) >= unrelatedHolders || n >= leastHolders && 4*n >= 3*len(sample) {
+			found[b] = true
+		}
+	}
+	return found
+}
+
+// sampleSketches returns the distinct texts among a fair sample of an origin's pages.
+func sampleSketches(s *percolator.Snapshot, origin string) (sample []*web.Sketch) {
+	var keys []string
+	for cell := range s.Scan(percolator.Row(samplesTable, origin)) {
+		if keys = append(keys, cell.Column[len(hashRow(0)):]); len(keys) == samplePages {
+			break
+		}
+	}
+	prefetch(s, keys, sketches.Column)
+	seen := map[web.Hash]bool{}
+	for _, key := range keys {
+		if found := sketches.get(s, key); found.bins != (web.Sketch{}) && !seen[found.text] {
+			sample, seen[found.text] = append(sample, &found.bins), true
+		}
+	}
+	return sample
+}
+
+func (b boilerplate) strip(bins web.Sketch) web.Sketch {
+	for i, value := range bins {
+		if b[binValue{i, value}] {
+			bins[i] = 0
+		}
+	}
+	return bins
+}
