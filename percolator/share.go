@@ -51,7 +51,7 @@ func (db *DB) share() (lo, hi int) {
 
 // holds reports whether no other process should be performing work at place:
 // it is in this one's share, its lease is fresh, and the previous holder has
-// left or has had time to notice.
+// left or has since renewed its lease, which is when it notices.
 func (r *roster) holds(place int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,5 +60,5 @@ func (r *roster) holds(place int) bool {
 		return false
 	}
 	previous := workerAt(s.previous, place)
-	return previous == self || !slices.Contains(s.workers, previous) || time.Since(s.changed) > 2*r.beat()
+	return previous == self || !slices.Contains(s.workers, previous) || r.members[previous].since.Sub(s.changed) > 2*r.beat()
 }
