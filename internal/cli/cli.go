@@ -1,0 +1,144 @@
+// Package cli is the percolator command. Its commands call the API, in this
+// process or in the one that holds the store, and print what it answers.
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"example.com/percolator/config"
+	"example.com/percolator/internal/server"
+	"example.com/percolator/internal/server/holder"
+)
+
+// app is one run of the command.
+type app struct {
+	*output
+	configFile string
+	json       bool
+
+	// These are set once the command line has been accepted.
+	started bool
+	config  config.Config
+	log     *slog.Logger
+	session *holder.Session
+	client  server.Client
+}
+
+// Run runs the command that args name, as the whole work of the process, and returns its exit status.
+func Run(ctx context.Context, args ...string) int {
+	tuneGC()
+	// A closed pipe must not kill a process that serves others.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	context.AfterFunc(ctx, restore) // a second signal kills
+
+	a := &app{output: newOutput(ctx)}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	// Whoever reads the output must see its end before this process waits for its clients.
+	if closeErr := a.close(); err == nil {
+		err = closeErr
+	}
+	status := a.report(cmd, err)
+	if a.session != nil {
+		if err := a.session.Close(ctx); err != nil {
+			return a.report(cmd, err)
+		}
+	}
+	return status
+}
+
+// tuneGC trades some memory for much less collecting, unless the user has chosen otherwise.
+func tuneGC() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(600 << 20)
+	}
+}
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "percolator",
+		Short: "Keep a live index of web sites: their pages, links and fingerprints",
+		Example: `  percolator ingest https://example.com/
+  percolator fingerprint https://example.com/
+  percolator broken
+  percolator serve`,
+		Version:       server.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.String("data", "", "the data `DIR` (default: percolator in the user's data directory)")
+	flags.String("store", "", "a mongodb:// `URI`, in place of the store in the data directory")
+	flags.StringVar(&a.configFile, "config", "", "the settings `FILE` (default: config.yaml in the data directory)")
+	flags.BoolVar(&a.json, "json", false, "print JSON, and lists as JSON Lines")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Crawl", a.ingest(), a.refresh(), a.wait(), a.seeds(), a.forget(), a.serve())
+	group("Ask about a page", a.fingerprint(), a.show(), a.cat(), a.links(), a.path(), a.linkMap(), a.search())
+	group("Report", a.broken(), a.duplicates(), a.orphans(), a.changes(), a.export())
+	group("Operate", a.status(), a.verify(), a.inspect(), a.retry(), a.backup(), a.restore(), a.settings(), a.version())
+	return root
+}
+
+// command completes cmd with an action that runs once the settings are loaded.
+func (a *app) command(cmd *cobra.Command, action func(ctx context.Context, args []string) error) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = arguments(0, 0)
+	}
+	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := a.start(cmd); err != nil {
+			return err
+		}
+		return action(cmd.Context(), args)
+	}
+	return cmd
+}
+
+func (a *app) start(cmd *cobra.Command) (err error) {
+	for _, name := range []string{"data", "store"} {
+		// Most likely an unset shell variable, which must not lead to the default index.
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return errors.New("--" + name + " is empty")
+		}
+	}
+	if a.config, err = config.Load(a.configFile, cmd.Flags()); err != nil {
+		return &exit{statusUsage, err, "docs/settings.md lists the settings, and 'percolator config' shows those in force"}
+	}
+	if a.config.Data, err = filepath.Abs(a.config.Data); err != nil {
+		return err
+	}
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(a.config.Log.Level)); err != nil {
+		return err
+	}
+	options := &slog.HandlerOptions{Level: level}
+	if a.log = slog.New(slog.NewTextHandler(os.Stderr, options)); a.config.Log.Format == "json" {
+		a.log = slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	a.session = holder.NewSession(a.config, a.log)
+	a.client, a.started = a.session.Dial, true
+	return nil
+}
