@@ -99,7 +99,7 @@ func cover(tx *percolator.Tx, site string, a area, delta count) {
 		slices.Sort(list)
 	}
 	coverage.set(tx, row, list)
-	sweep{area: a, reconsider: true}.start(tx)
+	sweep{area: a}.start(tx)
 }
 
 // covering returns the names of the sites whose scope has key, in order.

@@ -26,8 +26,7 @@ const (
 	unrelatedHolders, leastHolders = 3, 5
 )
 
-func findBoilerplate(s *percolator.Snapshot, origin string) boilerplate {
-	sample := sampleSketches(s, origin)
+func findBoilerplate(sample []*web.Sketch) boilerplate {
 	var unrelated []*web.Sketch
 	holders, groups := map[binValue]int{}, map[binValue][]int{}
 	for _, bins := range sample {
@@ -49,6 +48,25 @@ func findBoilerplate(s *percolator.Snapshot, origin string) boilerplate {
 		}
 	}
 	return found
+}
+
+// complete adds the values that only short pages show, since a long page's own
+// words take those bins. They are what the pages that are mostly boilerplate share.
+func (b boilerplate) complete(candidates []*variant) {
+	short, holders := 0, map[binValue]int{}
+	for _, v := range candidates {
+		if own := b.strip(v.bins); own.Similarity(&v.bins) <= relatedShare {
+			short++
+			for i, value := range own {
+				holders[binValue{i, value}]++
+			}
+		}
+	}
+	for value, n := range holders {
+		if n >= unrelatedHolders && 4*n >= short {
+			b[value] = true
+		}
+	}
 }
 
 // sampleSketches returns the distinct texts among a fair sample of an origin's pages.

@@ -119,27 +119,33 @@ func candidateVariants(s *percolator.Snapshot, in selection) (variants []*varian
 
 // families joins the variants that are near each other, and returns the sets of two or more.
 func families(s *percolator.Snapshot, variants []*variant) [][]*variant {
-	boilerplates, byText, leaders := map[string]boilerplate{}, map[web.Hash]*variant{}, map[string][]*variant{}
+	var texts []*variant
+	byText, byOrigin := map[web.Hash]*variant{}, map[string][]*variant{}
 	for _, v := range variants {
-		if v.bins == (web.Sketch{}) || s.Context().Err() != nil {
-			continue
-		}
 		if same := byText[v.text]; same != nil {
 			v.join(same)
-			continue
+		} else if origin := web.Origin(v.pages[0].key); v.bins != (web.Sketch{}) {
+			byText[v.text], texts, byOrigin[origin] = v, append(texts, v), append(byOrigin[origin], v)
 		}
-		origin := web.Origin(v.pages[0].key)
-		if boilerplates[origin] == nil {
-			boilerplates[origin] = findBoilerplate(s, origin)
+	}
+	for origin, candidates := range byOrigin {
+		found := findBoilerplate(sampleSketches(s, origin))
+		found.complete(candidates)
+		for _, v := range candidates {
+			v.boilerplate = found
 		}
-		byText[v.text], v.boilerplate = v, boilerplates[origin]
+	}
+	leaders := map[string][]*variant{}
+	for _, v := range texts {
+		if s.Fail(s.Context().Err()); s.Err() != nil {
+			return nil
+		}
 		for _, row := range bands(new(v.boilerplate.strip(v.bins)), queryBands, queryBandBins) {
 			if !v.joinAny(leaders[row]) && len(leaders[row]) < bucketLeaders {
 				leaders[row] = append(leaders[row], v)
 			}
 		}
 	}
-	s.Fail(s.Context().Err())
 	byRoot := map[*variant][]*variant{}
 	for _, v := range variants {
 		byRoot[v.root()] = append(byRoot[v.root()], v)

@@ -46,8 +46,9 @@ var jobs = newColumn[job]("jobs", "")
 //
 // Work on one site by two jobs cannot be told apart, since either may find a page
 // first. So work carries its site's tag besides its job's, and a job about a whole
-// site waits for both. A bulk job's work has only its own tag; its sites remember
-// that for later jobs, and it waits for all that were open when it began.
+// site waits for both. A bulk job's work has no site's tag, so it waits for all
+// that were open when it began. Later jobs on a site wait for the bulk ingests that
+// named the site, and for every other bulk job, since those keep no list of theirs.
 type job struct {
 	id             uuid.UUID
 	kind           JobKind
@@ -73,7 +74,7 @@ func (j *job) Wire(c *wire.Codec) {
 	wire.Slice(c, &j.awaits, wire.Int)
 }
 
-// siteJob is the last job that refreshed a site, and the last bulk job that named it.
+// siteJob is the last job that refreshed a site, and a tag for the bulk ingests that named it.
 type siteJob struct{ refreshed, bulk percolator.Tag }
 
 func (s *siteJob) Wire(c *wire.Codec) {
@@ -87,6 +88,8 @@ func tagOf(kind, name string) percolator.Tag {
 
 var anyBackground = tagOf("background", "")
 
+func anyBulk(kind JobKind) percolator.Tag { return tagOf("bulk", string(kind)) }
+
 // backgroundTags are for the changes that scheduled fetches find.
 func backgroundTags(results []result) []percolator.Tag {
 	tags := []percolator.Tag{anyBackground}
@@ -98,23 +101,26 @@ func backgroundTags(results []result) []percolator.Tag {
 	return tags
 }
 
-// newJob plans a job on sites. With pagesOnly it does not wait for their other jobs.
-func (ix *Index) newJob(ctx context.Context, kind JobKind, sites []string, bulk, pagesOnly bool) (job, error) {
+// newJob plans a job on the named sites. With pagesOnly it does not wait for their other jobs.
+func (ix *Index) newJob(ctx context.Context, kind JobKind, names []string, bulk, pagesOnly bool) (job, error) {
 	// Version 7 sorts by time.
 	id, err := uuid.NewV7()
 	if err != nil {
 		return job{}, err
 	}
 	j := job{id: id, kind: kind, started: time.Now(), tag: tagOf("job", id.String())}
-	j.sites = slices.Compact(slices.Sorted(slices.Values(sites)))
+	j.sites = slices.Compact(slices.Sorted(slices.Values(names)))
 	if j.bulk = bulk || len(j.sites) > jobSites; j.bulk {
 		j.sites = nil
 		j.awaits, err = ix.openTags(ctx)
 	} else {
 		err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
 			for _, site := range j.sites {
-				if j.awaits = append(j.awaits, tagOf("background", site)); !pagesOnly {
-					j.awaits = append(j.awaits, tagOf("site", site), siteJobs.get(s, site).bulk)
+				if j.awaits = append(j.awaits, tagOf("background", site)); pagesOnly {
+					continue
+				}
+				if j.awaits = append(j.awaits, tagOf("site", site)); s.Get(sites.At(site)) != nil {
+					j.awaits = append(j.awaits, siteJobs.get(s, site).bulk, anyBulk(RefreshJob), anyBulk(ForgetJob))
 				}
 			}
 			return nil
@@ -127,6 +133,9 @@ func (ix *Index) newJob(ctx context.Context, kind JobKind, sites []string, bulk,
 // advance commits one step of a job, not yet durably.
 func (ix *Index) advance(ctx context.Context, j job, step func(*percolator.Tx) error) error {
 	tags := []percolator.Tag{j.tag}
+	if j.bulk {
+		tags = append(tags, anyBulk(j.kind))
+	}
 	for _, site := range j.sites {
 		tags = append(tags, tagOf("site", site))
 	}

@@ -61,6 +61,10 @@ func stand(tx *percolator.Tx, node string, old, s standing) {
 	if s.fetched() && (s.admission != old.admission || s.ignoreRobots != old.ignoreRobots) {
 		requestFetch(tx, node, time.Time{})
 	}
+	if old.fetched() && s.admission != old.admission {
+		// A fetch from the spell that ends here must not be recorded behind this decision.
+		tx.Lock(visits.At(node))
+	}
 	if old.fetched() && (s.admission != old.admission || s.duties != old.duties) {
 		tx.Notify(extractName, node)
 	}
@@ -88,7 +92,7 @@ func charge(tx *percolator.Tx, site string, delta count) {
 	used := siteCharges.get(tx.Snapshot, site)
 	siteCharges.set(tx, site, used+delta)
 	if delta < 0 && int(used) == sites.get(tx.Snapshot, site).maxPages {
-		sweepSite(tx, site, sweep{reconsider: true})
+		sweepSite(tx, site, sweep{})
 	}
 }
 
@@ -181,6 +185,18 @@ func payer(s *percolator.Snapshot, budgets []site, charged string, isSeed bool) 
 	return name
 }
 
+var tooManyRedirects = fmt.Sprintf("more than %d redirects in a row", web.MaxRedirects)
+
+// lengthenChain has reach look at the pages that a new redirect may have put at the end of too long a chain.
+func lengthenChain(tx *percolator.Tx, node string) {
+	for range web.MaxRedirects + 1 {
+		if node = documents.get(tx.Snapshot, node).location; node == "" {
+			return
+		}
+		tx.Notify(reachName, node)
+	}
+}
+
 // endlessRedirects gives a reason if only too long a chain of redirects leads to node.
 func endlessRedirects(s *percolator.Snapshot, node string, place paths.Place, tree paths.Tree) string {
 	redirects := func(from string) bool { return documents.get(s, from).outcome == web.Redirect }
@@ -198,5 +214,5 @@ func endlessRedirects(s *percolator.Snapshot, node string, place paths.Place, tr
 			return ""
 		}
 	}
-	return fmt.Sprintf("more than %d redirects in a row", web.MaxRedirects)
+	return tooManyRedirects
 }

@@ -47,7 +47,7 @@ func (ix *Index) recordOne(tx *percolator.Tx, r result, now time.Time) {
 	}
 	if r.isSeed {
 		if s, ok := seeds.find(tx.Snapshot, node); ok {
-			replaceSeed(tx, node, s, newSeed(node, sites.get(tx.Snapshot, s.site).scope, next.landing.hops))
+			replaceSeed(tx, node, s, newSeed(node, s.scope, next.landing.hops))
 		}
 	}
 	// A page that sent the crawler here for a cookie may answer differently now.

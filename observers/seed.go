@@ -16,11 +16,13 @@ var (
 
 type seed struct {
 	site  string
+	scope Scope  // its own, since the root directory and the host are one site
 	areas []area // what it brings into the site
 }
 
 func (s *seed) Wire(c *wire.Codec) {
 	wire.String(c, &s.site)
+	wire.String(c, &s.scope)
 	wire.Slice(c, &s.areas, wire.String)
 }
 
@@ -28,7 +30,7 @@ func (s *seed) Wire(c *wire.Codec) {
 // the site, and so does each page on the way.
 func newSeed(key string, scope Scope, hops []string) seed {
 	own := areaOf(key, scope)
-	s := seed{site: string(own), areas: []area{own}}
+	s := seed{site: string(own), scope: scope, areas: []area{own}}
 	for i, hop := range slices.Backward(hops) {
 		if slices.ContainsFunc(s.areas, func(a area) bool { return a.contains(hop) }) {
 			continue
@@ -77,6 +79,7 @@ func siteFor(s *percolator.Snapshot, key string, given Settings) site {
 	var previous site
 	if known, ok := seeds.find(s, key); ok {
 		previous = readSite(s, known.site)
+		previous.scope = known.scope
 	}
 	scope := previous.with(given).scope
 	found := readSite(s, string(areaOf(key, scope)))
@@ -85,6 +88,7 @@ func siteFor(s *percolator.Snapshot, key string, given Settings) site {
 		previous.name = found.name
 		found = previous
 	}
+	found.scope = scope
 	return found.with(given)
 }
 
@@ -98,7 +102,7 @@ func addSeed(tx *percolator.Tx, key string, given Settings, j job) {
 	tx.Lock(sites.At(s.name))
 	replaceSeed(tx, key, old, newSeed(key, s.scope, versions.get(tx.Snapshot, key).landing.hops))
 	if changed {
-		sweepSite(tx, s.name, sweep{reconsider: true})
+		sweepSite(tx, s.name, sweep{})
 	}
 
 	last := siteJobs.get(tx.Snapshot, s.name)
@@ -110,8 +114,12 @@ func addSeed(tx *percolator.Tx, key string, given Settings, j job) {
 	} else if !known && standings.get(tx.Snapshot, key).fetched() {
 		requestFetch(tx, key, j.started)
 	}
-	if j.bulk {
+	switch {
+	case !j.bulk:
+	case last.bulk == 0 || last.bulk == j.tag:
 		last.bulk = j.tag
+	default:
+		last.bulk = anyBulk(IngestJob)
 	}
 	siteJobs.set(tx, s.name, last)
 	tx.Set(j.seedCell(key), nil)

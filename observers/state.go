@@ -46,25 +46,35 @@ func stateObserver() percolator.Observer {
 		Watch: []percolator.Column{standings.Column, documents.Column},
 		Reads: []percolator.Column{summaries.Column, visits.Column, sketches.Column},
 		Run: func(tx *percolator.Tx, node string) error {
-			old, s := summaries.get(tx.Snapshot, node), summarize(tx.Snapshot, node)
-			if !summaries.replace(tx, node, old, s) {
-				return nil
-			}
-			mark(tx, brokenNodes.At(node), old.reported(node), s.reported(node))
-			mark(tx, brokenOwnAnchors.At(node), old.lostAnchors, s.lostAnchors)
-			mark(tx, orphans.At(node), old.state == Orphan, s.state == Orphan)
-			if !slices.Equal(old.loop, s.loop) {
-				for _, other := range slices.Concat(old.loop, s.loop) {
-					tx.Notify(stateName, other)
-				}
-			}
-			if isPage(node) {
-				recount(tx, old, s)
-				refile(tx, node, old.buckets, s.buckets)
-				announce(tx, node, old, s)
-			}
+			restate(tx, node)
 			return nil
 		},
+	}
+}
+
+func restate(tx *percolator.Tx, node string) {
+	old, s := summaries.get(tx.Snapshot, node), summarize(tx.Snapshot, node)
+	if !summaries.replace(tx, node, old, s) {
+		return
+	}
+	mark(tx, brokenNodes.At(node), old.reported(node), s.reported(node))
+	mark(tx, brokenOwnAnchors.At(node), old.lostAnchors, s.lostAnchors)
+	mark(tx, orphans.At(node), old.state == Orphan, s.state == Orphan)
+	if isPage(node) {
+		recount(tx, old, s)
+		refile(tx, node, old.buckets, s.buckets)
+		announce(tx, node, old, s)
+		if old.state == OK && s.state == Redirect {
+			lengthenChain(tx, node)
+		}
+	}
+	if !slices.Equal(old.loop, s.loop) {
+		// A loop's pages join and leave it together, so whichever changes next knows
+		// whom to tell. They look again in case one has changed since this snapshot.
+		for _, member := range slices.Concat(old.loop, s.loop) {
+			restate(tx, member)
+			tx.Notify(stateName, member)
+		}
 	}
 }
 
@@ -103,7 +113,9 @@ func (sum *summary) answered(s *percolator.Snapshot, node string, d document) {
 	case web.OK:
 		sum.state, sum.buckets = OK, sketches.get(s, node).buckets()
 	case web.Redirect:
-		sum.state, sum.reason = Redirect, cmp.Or(d.reason, "redirects to "+d.location)
+		if sum.state = Redirect; d.location != "" {
+			sum.reason = "redirects to " + d.location
+		}
 		if sum.loop = redirectLoop(s, node, d); sum.loop != nil {
 			sum.state, sum.reason = Broken, "a redirect loop"
 		}
@@ -130,7 +142,10 @@ func redirectLoop(s *percolator.Snapshot, node string, d document) (loop []strin
 		if loop = append(loop, d.location); d.location == node {
 			return loop
 		}
-		d = documents.get(s, d.location)
+		next := d.location
+		if d = documents.get(s, next); d.outcome == web.Redirect && !d.counts(standings.get(s, next)) {
+			return nil
+		}
 	}
 	return nil
 }

@@ -14,14 +14,15 @@ const (
 	sweepNodes = 1024
 )
 
-// sweep visits the reachable nodes of an area, a bounded step at a time.
+// sweep visits the nodes of an area, a bounded step at a time.
 //
-// It goes by the trees and not by the standings. A node gets its place before
-// reach looks at it, so either the sweep finds it or reach sees what caused the sweep.
+// To reconsider, it goes by the trees. A node gets its place before reach looks at
+// it, so either the sweep finds it or reach sees what caused the sweep. To refresh,
+// it goes by the standings. A node that has lost its place may get one back with
+// no new fetch, while any node that is admitted later is fetched for that.
 type sweep struct {
-	area       area      // empty for everything
-	reconsider bool      // have reach decide again
-	refresh    time.Time // if set, fetch again, as asked at this time
+	area    area      // empty for everything
+	refresh time.Time // if set, fetch again, as asked at this time; if not, have reach decide again
 
 	prefix string // the part of the area that this sweep has
 	tree   int
@@ -30,7 +31,6 @@ type sweep struct {
 
 func (w *sweep) Wire(c *wire.Codec) {
 	wire.String(c, &w.area)
-	wire.Bool(c, &w.reconsider)
 	wire.Time(c, &w.refresh)
 	wire.String(c, &w.prefix)
 	wire.Int(c, &w.tree)
@@ -48,13 +48,23 @@ func sweepObserver() percolator.Observer {
 				w.step(tx)
 				continue
 			}
-			for _, w.prefix = range w.area.prefixes(tx.Snapshot) {
+			for _, w.prefix = range w.prefixes(tx.Snapshot) {
 				w.from = w.prefix
 				w.step(tx)
 			}
 		}
 		return nil
 	}}
+}
+
+// prefixes adds, to reconsider them, the helpers whose keys are in the area. Any site's pages may lead to those.
+func (w sweep) prefixes(s *percolator.Snapshot) (prefixes []string) {
+	for _, prefix := range w.area.prefixes(s) {
+		if prefixes = append(prefixes, prefix); w.refresh.IsZero() {
+			prefixes = append(prefixes, assetNode+prefix, sitemapNode+prefix)
+		}
+	}
+	return prefixes
 }
 
 func (w sweep) start(tx *percolator.Tx) { tx.Send(sweepName, string(w.area), wire.Encode(&w)) }
@@ -66,52 +76,67 @@ func sweepSite(tx *percolator.Tx, site string, w sweep) {
 }
 
 func (w sweep) step(tx *percolator.Tx) {
-	var nodes []string
+	if w.refresh.IsZero() {
+		w.reconsider(tx)
+	} else {
+		w.revalidate(tx)
+	}
+}
+
+func (w sweep) has(node string) bool {
+	return strings.HasPrefix(node, w.prefix) && (w.area == "" || w.area.contains(keyOf(node)))
+}
+
+// leaveRest sends the sweep on from node, once a step has seen enough.
+func (w sweep) leaveRest(tx *percolator.Tx, node string, seen int) bool {
+	if seen > sweepNodes {
+		w.from = node
+		w.start(tx)
+	}
+	return seen > sweepNodes
+}
+
+func (w sweep) reconsider(tx *percolator.Tx) {
 	trees := []paths.Tree{fromSeeds, fromEntries}
 	for seen := 0; w.tree < len(trees); w.tree, w.from = w.tree+1, w.prefix {
 		for node := range trees[w.tree].Reached(tx.Snapshot, w.from) {
-			if !strings.HasPrefix(node, w.prefix) || w.area != "" && !w.area.contains(node) {
+			if !w.has(node) {
 				break
 			}
-			if seen++; seen > sweepNodes {
-				w.from = node
-				w.start(tx)
-				w.visit(tx, nodes)
+			if seen++; w.leaveRest(tx, node, seen) {
 				return
 			}
-			if w.tree > 0 {
-				if _, visited := fromSeeds.Place(tx.Snapshot, node); visited {
-					continue
-				}
-			}
-			if !strings.HasPrefix(node, entryNode) {
-				nodes = append(nodes, node)
-			}
-		}
-	}
-	w.visit(tx, nodes)
-}
-
-func (w sweep) visit(tx *percolator.Tx, nodes []string) {
-	prefetch(tx.Snapshot, nodes, standings.Column)
-	helpers := map[string]bool{}
-	for _, node := range nodes {
-		s := standings.get(tx.Snapshot, node)
-		// A skipped page's reason can lie in its ancestors, which do not tell it when they change.
-		if w.reconsider || s.role == skipped {
 			tx.Notify(reachName, node)
 		}
-		if !w.refresh.IsZero() && s.fetched() {
+	}
+}
+
+func (w sweep) revalidate(tx *percolator.Tx) {
+	seen, helpers := 0, map[string]bool{}
+	for cell, value := range tx.Scan(percolator.RowPrefix(pagesTable, w.prefix).From(w.from)) {
+		node := cell.Row
+		if cell.Column != standings.Name {
+			continue
+		}
+		if seen++; !w.has(node) || w.leaveRest(tx, node, seen) {
+			return
+		}
+		s := standings.decode(tx.Snapshot, node, value)
+		if s.fetched() {
 			requestFetch(tx, node, w.refresh)
 		}
+		// This reason lies in a page's ancestors, which do not tell it when it ends.
+		if s.reason == tooManyRedirects {
+			tx.Notify(retireName, node)
+		}
 		if w.area != "" && (s.seed || s.checkAssets || s.checkExternal) {
-			w.visitHelpers(tx, node, helpers)
+			w.refreshHelpers(tx, node, helpers)
 		}
 	}
 }
 
-// visitHelpers takes in the sitemaps, assets and checked links of a page, which may lie outside the area.
-func (w sweep) visitHelpers(tx *percolator.Tx, from string, seen map[string]bool) {
+// refreshHelpers takes in the sitemaps, assets and checked links of a page, which may lie outside the area.
+func (w sweep) refreshHelpers(tx *percolator.Tx, from string, seen map[string]bool) {
 	for _, edge := range graph.Out(tx.Snapshot, from) {
 		node := edge.Node
 		if seen[node] || strings.HasPrefix(node, entryNode) || isPage(node) && w.area.contains(node) {
@@ -122,13 +147,10 @@ func (w sweep) visitHelpers(tx *percolator.Tx, from string, seen map[string]bool
 		if isPage(node) && s.role != probed {
 			continue
 		}
-		if w.reconsider {
-			tx.Notify(reachName, node)
-		}
-		if !w.refresh.IsZero() && s.fetched() {
+		if s.fetched() {
 			requestFetch(tx, node, w.refresh)
 		}
-		w.visitHelpers(tx, node, seen)
+		w.refreshHelpers(tx, node, seen)
 	}
 }
 

@@ -195,13 +195,15 @@ func (a *audit) checkTables() {
 			row, field = cell.Column[min(len(cell.Column), len(hashRow(0))):], cell.Table
 		case scheduleTable, candidatesTable:
 			row, field = cell.Column, cell.Table
+		case sourcesTable:
+			_, row, _ = strings.Cut(row, "\x00")
 		case buckets.Table:
 			row = fmt.Sprintf("%x", row)
 		}
 		a.differ(row, field, describeBytes(got), describeBytes(want))
 	}
 	for _, table := range []string{
-		sites.Table, areasTable, areaCoverage.Table, namedHosts.Table, originsTable, scheduleTable,
+		sites.Table, areasTable, areaCoverage.Table, namedHosts.Table, originsTable, sourcesTable, scheduleTable,
 		brokenTable, orphans.Table, censuses.Table, buckets.Table, candidatesTable, samplesTable,
 	} {
 		for cell, got := range a.Scan(percolator.Table(table)) {

@@ -12,6 +12,12 @@ import (
 	"example.com/percolator/percolator/paths"
 )
 
+// Tables of the graph, which are scanned whole for cells that should not be there.
+const (
+	inlinksTable = graphName + ".in"
+	sourcesTable = graphName + ".source"
+)
+
 // arrivals sums up the edges into a node, so that the audit need not hold them.
 type arrivals struct {
 	edges    linkSet // with their labels
@@ -102,7 +108,7 @@ func (a *audit) arrive(from string, source web.Hash, edge paths.Edge) {
 // checkInlinks checks the edges that are stored with their targets.
 func (a *audit) checkInlinks() {
 	stored := map[*arrivals]linkSet{}
-	for cell, label := range a.Scan(percolator.Table(graphName + ".in")) {
+	for cell, label := range a.Scan(percolator.Table(inlinksTable)) {
 		to := a.node(cell.Row)
 		edges := stored[to]
 		edges.add(edgeHash(cell.Column, label))
@@ -132,9 +138,8 @@ func (a *audit) checkTree(field string, tree paths.Tree, sources []string) map[s
 	places := maps.Collect(tree.Reached(a.Snapshot, ""))
 	distances, goodParent := map[string]int{}, map[string]bool{}
 	for _, node := range sources {
-		if distances[node], goodParent[node] = 0, places[node].Parent == ""; !tree.IsSource(a.Snapshot, node) {
-			a.differ(node, "source of "+field, absent, present)
-		}
+		distances[node], goodParent[node] = 0, places[node].Parent == ""
+		a.expectMark(percolator.Cell{Table: sourcesTable, Row: tree.PlaceCell(node).Row}, true)
 	}
 	for queue := slices.Clone(sources); len(queue) > 0 && a.Err() == nil; {
 		some := queue[:min(len(queue), prefetchRows)]

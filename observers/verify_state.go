@@ -17,7 +17,7 @@ func (a *audit) expectFromSeeds() (keys []string) {
 		if site.scope == "" {
 			a.differ(stored.site, "settings", absent, present)
 		}
-		want := newSeed(key, site.scope, versions.get(a.Snapshot, key).landing.hops)
+		want := newSeed(key, stored.scope, versions.get(a.Snapshot, key).landing.hops)
 		compare(a, "seed", seeds, key, want)
 		expect(a, sites, want.site, site)
 		keys = append(keys, key)
