@@ -14,7 +14,7 @@ const (
 	// files has a row for each file and a column for each of its words: what it added to totals.
 	files = "files"
 	// batchWords is how many words one transaction takes.
-	batchWords = 10_000
+	batchWords = 2000
 )
 
 var (

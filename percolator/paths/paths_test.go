@@ -13,7 +13,7 @@ import (
 	"example.com/percolator/percolator/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m, 25) }
+func TestMain(m *testing.M) { rig.Main(m, 12) }
 
 // model is a graph and its sources, in memory.
 type model struct {

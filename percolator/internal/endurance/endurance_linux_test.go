@@ -98,8 +98,9 @@ func fold(b *testing.B, values int) {
 	}))
 }
 
-// BenchmarkOverwrite commits a million transactions, each of which gives one of
-// a thousand cells 100 random bytes. It logs the store's state after each tenth.
+// BenchmarkOverwrite commits transactions that each give one of a thousand cells
+// 100 random bytes, and prints the store's state as it goes. It runs past a million
+// because one-step commits take longer than that to fill Pebble's pool of log files.
 func BenchmarkOverwrite(b *testing.B) {
 	for _, name := range []string{"one-step", "two-phase"} {
 		b.Run(name, func(b *testing.B) {
@@ -117,10 +118,10 @@ func cell(i int) percolator.Cell { return percolator.Cell{Table: "t", Row: strco
 func overwrite(b *testing.B, options percolator.Options) {
 	db, st := open(b, options)
 	random, value := rand.NewChaCha8([32]byte{}), make([]byte, 100)
-	for i := 1; i <= 1_000_000; i++ {
+	for i := 1; i <= 3_000_000; i++ {
 		_, _ = random.Read(value) // it cannot fail
 		must(b, db.UpdateNoSync(b.Context(), func(tx *percolator.Tx) error { tx.Set(cell(i), value); return nil }))
-		if i%100_000 > 0 {
+		if i%250_000 > 0 {
 			continue
 		}
 		must(b, db.Collect(b.Context()))
