@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
@@ -80,6 +81,13 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		// The library's message repeats the value, which may be a URL with a password.
+		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+			return usage("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
+		}
+		return err
+	})
 	flags := root.PersistentFlags()
 	flags.String("data", "", "the data `DIR` (default: percolator in the user's data directory)")
 	flags.String("store", "", "a mongodb:// `URI`, in place of the store in the data directory")

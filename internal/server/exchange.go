@@ -63,12 +63,15 @@ const streamBuffer = 64 << 10
 
 var streamBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, streamBuffer) }}
 
-// stream sends what produce writes. The status is held back with the first
-// buffer, so that an early error gets its own.
+// stream sends what produce writes. Unless it is live, the status is held back
+// with the first buffer, so that an early error gets its own.
 func (x *exchange) stream(contentType []string, live bool, produce func(io.Writer) error) error {
 	setType(x.w, contentType)
 	if x.live = live; live {
 		x.w.Header().Set("X-Accel-Buffering", "no")
+		if _, err := x.Write(nil); err != nil {
+			return err
+		}
 		return produce(x)
 	}
 	buffer := streamBuffers.Get().(*bufio.Writer)

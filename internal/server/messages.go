@@ -87,7 +87,9 @@ type (
 	}
 )
 
-func (q ChangesRequest) follows() bool { return q.Follow }
+func (q ChangesRequest) finite() (ChangesRequest, bool) {
+	return ChangesRequest{SiteRequest: q.SiteRequest, Since: q.Since}, q.Follow
+}
 
 // The answers that the index has no type for.
 type (

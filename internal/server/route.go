@@ -110,15 +110,20 @@ type List[Q, R any] struct {
 }
 
 // follower is a request that may ask for a list without end.
-type follower interface{ follows() bool }
+type follower[Q any] interface {
+	// finite returns the request for what is there now, and whether that is less than was asked.
+	finite() (Q, bool)
+}
 
 func list[Q, R any](pattern, summary string, l lane, t *table[R], answer func(context.Context, *Service, Q, func(R) error) error) List[Q, R] {
 	r := &route{response: reflect.TypeFor[R](), list: true, csv: t != nil}
 	op := List[Q, R]{r, t}
 	declare(pattern, summary, r, func(x *exchange, q Q) error {
-		l, contentType := l, linesType
-		if f, ok := any(q).(follower); ok && f.follows() {
-			l = openEnded
+		l, contentType, finite, follow := l, linesType, q, false
+		if f, ok := any(q).(follower[Q]); ok {
+			if finite, follow = f.finite(); follow {
+				l = openEnded
+			}
 		}
 		switch x.format {
 		case "", JSONLines:
@@ -129,7 +134,13 @@ func list[Q, R any](pattern, summary string, l lane, t *table[R], answer func(co
 			return invalid("format: it must be %s or %s", JSONLines, CSV)
 		}
 		return x.inLane(l, func(ctx context.Context) error {
-			return x.stream(contentType, l == openEnded, func(w io.Writer) error {
+			if follow {
+				// Its status cannot wait for a first record, so a trial finds any fault in the request.
+				if err := answer(ctx, x.service, finite, func(R) error { return io.EOF }); err != nil && !errors.Is(err, io.EOF) {
+					return err
+				}
+			}
+			return x.stream(contentType, follow, func(w io.Writer) error {
 				emit, err := op.Encoder(w, x.format)
 				if err != nil {
 					return err

@@ -42,6 +42,8 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(
 	}
 	log.Info("serving", "url", endpoint.URL(), "data", cfg.Data, "store", cfg.RedactedStore(), "version", server.Version())
 	ready(endpoint.URL(), endpoint.LoginLink())
+	// Commands that come once the daemon is stopping wait for the next holder.
+	defer context.AfterFunc(ctx, func() { h.door.bar(true) })()
 	err = endpoint.Serve(ctx, h.service)
 
 	now, cancel := context.WithCancel(ctx)
