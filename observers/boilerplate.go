@@ -77,7 +77,7 @@ func sampleSketches(s *percolator.Snapshot, origin string) (sample []*web.Sketch
 			break
 		}
 	}
-	prefetch(s, keys, sketches.Column)
+	s.PrefetchRows(keys, sketches.Column)
 	seen := map[web.Hash]bool{}
 	for _, key := range keys {
 		if found := sketches.get(s, key); found.bins != (web.Sketch{}) && !seen[found.text] {

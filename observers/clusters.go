@@ -100,7 +100,7 @@ func candidateVariants(s *percolator.Snapshot, in selection) (variants []*varian
 	}
 	byContent := map[web.Hash]*variant{}
 	for some := range slices.Chunk(slices.Sorted(maps.Keys(keys)), prefetchRows) {
-		prefetch(s, some, sketches.Column, summaries.Column)
+		s.PrefetchRows(some, sketches.Column, summaries.Column)
 		for _, key := range some {
 			found, ok := sketches.find(s, key)
 			if !ok {

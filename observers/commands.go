@@ -29,7 +29,7 @@ func (ix *Index) Ingest(ctx context.Context, keys iter.Seq[string], given Settin
 		}
 		j.targets += len(some)
 		return ix.advance(ctx, j, func(tx *percolator.Tx) error {
-			prefetch(tx.Snapshot, some, seeds.Column, versions.Column, standings.Column)
+			tx.PrefetchRows(some, seeds.Column, versions.Column, standings.Column)
 			for _, key := range some {
 				addSeed(tx, key, given, j)
 			}

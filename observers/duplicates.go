@@ -99,7 +99,7 @@ func duplicatesObserver() percolator.Observer {
 			}
 			rows = append(append(rows, moves[i].from...), moves[i].to...)
 		}
-		prefetch(tx.Snapshot, rows, buckets.Column)
+		tx.PrefetchRows(rows, buckets.Column)
 		for _, move := range moves {
 			move.apply(tx)
 		}

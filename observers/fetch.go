@@ -136,7 +136,7 @@ func (ix *Index) prepare(ctx context.Context, requests []request, taken map[stri
 		nodes[i] = r.node
 	}
 	err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
-		prefetch(s, nodes, standings.Column, versions.Column, visits.Column, seeds.Column)
+		s.PrefetchRows(nodes, standings.Column, versions.Column, visits.Column, seeds.Column)
 		named := namedHosts.get(s, web.Hostname(keyOf(nodes[0]))) > 0
 		for _, r := range requests {
 			e := errand{request: r, asked: s.Timestamp(), standing: standings.get(s, r.node), visit: visits.get(s, r.node), named: named}

@@ -1,6 +1,8 @@
 package observers
 
 import (
+	"time"
+
 	"example.com/percolator/internal/web"
 	"example.com/percolator/percolator"
 )
@@ -9,8 +11,9 @@ import (
 // A page with no content and no links has no cell.
 func fingerprintObserver() percolator.Observer {
 	return percolator.Observer{
-		Name:  "fingerprint",
-		Watch: []percolator.Column{documents.Column, incomings.Column},
+		Name:     "fingerprint",
+		Watch:    []percolator.Column{documents.Column, incomings.Column},
+		Patience: time.Second,
 		Run: func(tx *percolator.Tx, node string) error {
 			d, in := documents.get(tx.Snapshot, node), incomings.get(tx.Snapshot, node)
 			if fingerprint := web.Fingerprint(d.content, d.outlinks.digest, in.digest); isPage(node) && fingerprint != blankFingerprint {

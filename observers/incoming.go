@@ -2,6 +2,7 @@ package observers
 
 import (
 	"encoding/binary"
+	"time"
 
 	"example.com/percolator/internal/web"
 	"example.com/percolator/percolator"
@@ -11,11 +12,17 @@ import (
 
 // incomingReducer folds the links that arrive at a page and leave it. It reads
 // only those, so a link to a hub costs the same as any other.
-var incomingReducer = reduce.Reducer{Name: "incoming", State: incomings.Column, Fold: foldIncoming}
+var incomingReducer = reduce.Reducer{
+	Name:   "incoming",
+	State:  incomings.Column,
+	Reads:  []percolator.Column{wantedAnchors.Column, pageIDs.Column, brokenAnchors},
+	Shards: 32,
+	Fold:   foldIncoming,
+}
 
 func incomingObserver() percolator.Observer {
 	o := incomingReducer.Observer()
-	o.Reads = append(o.Reads, wantedAnchors.Column, pageIDs.Column, brokenAnchors)
+	o.Patience = 2 * time.Second
 	return o
 }
 

@@ -214,7 +214,7 @@ func (ix *Index) markEnded(ctx context.Context, j *job) error {
 // openTags covers all unfinished work but the scheduled fetches, which never end.
 func (ix *Index) openTags(ctx context.Context) ([]percolator.Tag, error) {
 	all, err := ix.listJobs(ctx)
-	tags := []percolator.Tag{anyBackground}
+	tags := []percolator.Tag{anyBackground, percolator.BackfillTag}
 	for _, j := range all {
 		if j.ended.IsZero() {
 			tags = append(tags, j.tag)

@@ -74,7 +74,7 @@ func hex(h web.Hash) *string {
 }
 
 func readPage(s *percolator.Snapshot, key string) Page {
-	prefetch(s, []string{key}, pageColumns...)
+	s.PrefetchRows([]string{key}, pageColumns...)
 	p := Page{URL: key}
 	for _, column := range pageColumns {
 		p.take(s, column.Name, s.Get(column.At(key)))

@@ -22,10 +22,14 @@ var reachReads = []percolator.Column{
 	standings.Column, versions.Column, incomings.Column, seeds.Column, singleCoverage.Column,
 }
 
+func placeCells(node string) []percolator.Cell {
+	return []percolator.Cell{fromSeeds.PlaceCell(node), fromEntries.PlaceCell(node)}
+}
+
 // reachObserver decides, from a node's distance and its sites, whether it is fetched.
 // It leaves every loss to the retire observer.
 func reachObserver() percolator.Observer {
-	return percolator.Observer{Name: reachName, Reads: reachReads, Run: func(tx *percolator.Tx, node string) error {
+	return percolator.Observer{Name: reachName, Reads: reachReads, ReadsCells: placeCells, Run: func(tx *percolator.Tx, node string) error {
 		old := standings.get(tx.Snapshot, node)
 		if s := decide(tx.Snapshot, node, old); old.reachable() && !s.reachable() || old.fetched() && s.role < old.role {
 			tx.Notify(retireName, node)
@@ -39,7 +43,7 @@ func reachObserver() percolator.Observer {
 // retireObserver decides again once the job has nothing else to do, so that a
 // link which moves between two pages neither removes nor refetches its target.
 func retireObserver() percolator.Observer {
-	return percolator.Observer{Name: retireName, Reads: reachReads, Last: true, Run: func(tx *percolator.Tx, node string) error {
+	return percolator.Observer{Name: retireName, Reads: reachReads, ReadsCells: placeCells, Last: true, Run: func(tx *percolator.Tx, node string) error {
 		old := standings.get(tx.Snapshot, node)
 		stand(tx, node, old, decide(tx.Snapshot, node, old))
 		return nil

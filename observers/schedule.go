@@ -106,7 +106,7 @@ func (ix *Index) queueDue(tx *percolator.Tx, now time.Time) int {
 			nodes = append(nodes, cell.Column)
 		}
 	}
-	prefetch(tx.Snapshot, nodes, visits.Column)
+	tx.PrefetchRows(nodes, visits.Column)
 	for _, node := range nodes {
 		v, ok := visits.find(tx.Snapshot, node)
 		if !ok {

@@ -3,6 +3,7 @@ package observers
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"example.com/percolator/internal/web"
 	"example.com/percolator/percolator"
@@ -42,9 +43,10 @@ var (
 // stateObserver works out each node's state, and tells the reports and the feed.
 func stateObserver() percolator.Observer {
 	return percolator.Observer{
-		Name:  stateName,
-		Watch: []percolator.Column{standings.Column, documents.Column},
-		Reads: []percolator.Column{summaries.Column, visits.Column, sketches.Column},
+		Name:     stateName,
+		Watch:    []percolator.Column{standings.Column, documents.Column},
+		Reads:    []percolator.Column{summaries.Column, visits.Column, sketches.Column},
+		Patience: time.Second / 2,
 		Run: func(tx *percolator.Tx, node string) error {
 			restate(tx, node)
 			return nil

@@ -153,16 +153,3 @@ func (w sweep) refreshHelpers(tx *percolator.Tx, from string, seen map[string]bo
 		w.refreshHelpers(tx, node, seen)
 	}
 }
-
-func prefetch(s *percolator.Snapshot, rows []string, columns ...percolator.Column) {
-	if !s.Remote() {
-		return
-	}
-	var cells []percolator.Cell
-	for _, row := range rows {
-		for _, column := range columns {
-			cells = append(cells, column.At(row))
-		}
-	}
-	s.Prefetch(cells...)
-}

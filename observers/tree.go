@@ -35,7 +35,7 @@ func walk(s *percolator.Snapshot, from string) iter.Seq[Reached] {
 			nextHops := map[string]string{}
 			for some := range slices.Chunk(level, ahead) {
 				s.Fail(s.Context().Err())
-				prefetch(s, some, graph.OutColumn())
+				s.PrefetchRows(some, graph.OutColumn())
 				for _, key := range some {
 					for edge := range outlinks(s, key) {
 						if seen[edge.Node] {

@@ -111,7 +111,7 @@ func (a *audit) run() {
 func (a *audit) eachNode(check func(string), reads ...percolator.Column) {
 	reads = append(reads, standings.Column, versions.Column, documents.Column)
 	for some := range slices.Chunk(slices.Sorted(maps.Keys(a.nodes)), prefetchRows) {
-		prefetch(a.Snapshot, some, reads...)
+		a.Snapshot.PrefetchRows(some, reads...)
 		for _, node := range some {
 			if a.Fail(a.Context().Err()); a.Err() == nil {
 				check(node)

@@ -15,6 +15,9 @@ const (
 	backfillRows  = 1024
 )
 
+// BackfillTag is on all the work of backfills.
+const BackfillTag = ^Tag(0)
+
 type registration struct {
 	version int
 	watch   []Column
@@ -40,7 +43,7 @@ func (b *backfill) Wire(c *wire.Codec) {
 // startBackfills begins one for each observer that is new or changed. An observer
 // that is left out is struck off, since it misses changes from now on.
 func (db *DB) startBackfills(ctx context.Context) error {
-	return db.UpdateNoSync(ctx, func(tx *Tx) error {
+	return db.UpdateNoSync(WithTags(ctx, BackfillTag), func(tx *Tx) error {
 		known := map[string][]byte{}
 		for cell, value := range tx.Scan(Table(registryTable)) {
 			if known[cell.Row] = value; db.named[cell.Row] == nil || len(db.named[cell.Row].Watch) == 0 {

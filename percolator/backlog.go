@@ -31,7 +31,11 @@ type backlog struct {
 	progress chan struct{}
 }
 
-type pendingCount struct{ all, early int } // early leaves out Last observers
+type pendingCount struct {
+	all   int
+	early int // without those of Last observers
+	eager int // without those of patient ones either
+}
 
 type queue struct {
 	*observer
@@ -132,7 +136,9 @@ func (b *backlog) count(n *note, delta int) {
 		b.pending[n.tags] = p
 	}
 	if !q.Last {
-		p.early += delta
+		if p.early += delta; q.Patience == 0 {
+			p.eager += delta
+		}
 	}
 	if p.all += delta; p.all == 0 {
 		delete(b.pending, n.tags)

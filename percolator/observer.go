@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 )
 
 // Observer is code that runs on a row after it changes. Set exactly one of Run,
@@ -38,10 +39,15 @@ type Observer struct {
 	// Reads lists other columns that a run gets in its row, so that a shared
 	// store can fetch them for many rows in one round trip.
 	Reads []Column
+	// ReadsCells is like Reads, for cells in other rows.
+	ReadsCells func(row string) []Cell
 	// Batch is the most rows that share a transaction. Default 256.
 	Batch int
 	// Serial runs one transaction at a time, for an observer whose runs would all conflict.
 	Serial bool
+	// Patience is how long rows may wait, on the one-step path, while their job has
+	// work for observers without it. More changes then share a run. Default: none.
+	Patience time.Duration
 	// Last holds a row back until no other kind of observer has work with any of its tags.
 	Last bool
 }

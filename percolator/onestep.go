@@ -7,9 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-	"unsafe"
-
-	"github.com/VictoriaMetrics/fastcache"
 
 	"example.com/percolator/store"
 )
@@ -18,10 +15,8 @@ const (
 	// historyCells bounds the writes remembered for conflict checks. A transaction
 	// that stays open through more than these conflicts, and starts over.
 	historyCells = 1 << 20
-	// quickCommit is the most writes that new snapshots are made to wait for.
+	// quickCommit is the most writes, and KiB, that new snapshots are made to wait for.
 	quickCommit = 16
-	// cachedBytes is the largest record kept in the cache.
-	cachedBytes = 1 << 10
 )
 
 // oneStep commits a transaction as one atomic batch, on a store with no other owner.
@@ -34,10 +29,7 @@ const (
 type oneStep struct {
 	db    *DB
 	store store.Exclusive
-	// cache holds the newest version of recently written cells. It is brought up
-	// to date before an epoch is published, so an entry that is not above a
-	// snapshot is the version which that snapshot sees.
-	cache *fastcache.Cache
+	cache cellCache
 
 	committing sync.Mutex
 	history    []*epoch // the ended epochs, from the oldest with a writer
@@ -50,14 +42,14 @@ type oneStep struct {
 }
 
 func newOneStep(db *DB, st store.Exclusive, now Timestamp) *oneStep {
-	l := &oneStep{db: db, store: st, cache: fastcache.New(db.options.CacheBytes), lingered: map[*epoch]struct{}{}}
+	l := &oneStep{db: db, store: st, cache: newCellCache(db.options.CacheBytes), lingered: map[*epoch]struct{}{}}
 	l.current = &epoch{local: l, ts: now}
 	return l
 }
 
 func (l *oneStep) close() {
 	l.current.release()
-	l.cache.Reset()
+	l.cache.entries.Reset()
 }
 
 func (l *oneStep) join(writer bool) (*epoch, error) {
@@ -98,17 +90,6 @@ func (l *oneStep) expire(age time.Duration) {
 			e.release()
 		}
 	}
-}
-
-// cacheKey spares a copy: the cache neither changes nor keeps its keys.
-func cacheKey(key string) []byte { return unsafe.Slice(unsafe.StringData(key), len(key)) }
-
-func (l *oneStep) cached(key string) (version, bool) {
-	record := l.cache.Get(nil, cacheKey(key))
-	if record == nil {
-		return version{}, false
-	}
-	return decodePlain(record)
 }
 
 func (l *oneStep) commit(tx *Tx) error {
@@ -182,13 +163,17 @@ func (l *oneStep) advance(tx *Tx, write func(commit Timestamp) error) error {
 	if tx.epoch == ended {
 		others--
 	}
-	open := others > 0 || len(tx.writes.list) > quickCommit || tx.size() > quickCommit*cachedBytes
+	open := others > 0 || len(tx.writes.list) > quickCommit || tx.size() > quickCommit<<10
 	if open {
 		ended.pin()
 		l.mu.Unlock()
 	}
 	if err = write(commit); err == nil {
-		l.refreshCache(tx)
+		for _, m := range tx.writes.list {
+			if !m.private && !m.readOnly() {
+				l.cache.update(m.key, m.record, commit)
+			}
+		}
 	}
 	if open {
 		l.mu.Lock()
@@ -229,18 +214,6 @@ func (l *oneStep) check(tx *Tx) error {
 		}
 	}
 	return nil
-}
-
-func (l *oneStep) refreshCache(tx *Tx) {
-	for _, m := range tx.writes.list {
-		switch {
-		case m.private || m.readOnly():
-		case len(m.key)+len(m.record) <= cachedBytes:
-			l.cache.Set(cacheKey(m.key), m.record)
-		default:
-			l.cache.Del(cacheKey(m.key))
-		}
-	}
 }
 
 // publish ends the current epoch, and takes tx out of its own. It needs both mutexes.

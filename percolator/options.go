@@ -29,7 +29,7 @@ type Options struct {
 	BatchBytes int
 	// BacklogBytes bounds the notifications mirrored in memory. Default 64 MiB.
 	BacklogBytes int
-	// CacheBytes bounds the cache of newly written cells. Default and least 32 MiB.
+	// CacheBytes bounds the cache of recently read cells. Default 64 MiB, and at least 32.
 	CacheBytes int
 	// Log hears of failing observers and background errors. Default: slog.Default().
 	Log *slog.Logger
@@ -46,7 +46,7 @@ func (o Options) withDefaults(exclusive bool) Options {
 	o.CollectEvery = cmp.Or(o.CollectEvery, time.Second)
 	o.BatchBytes = cmp.Or(o.BatchBytes, 64<<20)
 	o.BacklogBytes = cmp.Or(o.BacklogBytes, 64<<20)
-	o.CacheBytes = cmp.Or(o.CacheBytes, 32<<20)
+	o.CacheBytes = cmp.Or(o.CacheBytes, 64<<20)
 	o.Log = cmp.Or(o.Log, slog.Default())
 	return o
 }

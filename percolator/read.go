@@ -28,12 +28,19 @@ func (s *Snapshot) usable() error {
 
 // lookup reads one cell on the one-step path.
 func (s *Snapshot) lookup(key string) (version, error) {
-	if v, ok := s.db.local.cached(key); ok && v.commit <= s.ts {
+	if v, ok := s.db.local.cache.get(key, s.ts); ok {
 		return v, nil
 	}
 	raw, err := s.epoch.Lookup(key)
-	if v, ok := decodePlain(raw); ok || err != nil {
-		return v, err
+	if err != nil {
+		return version{}, err
+	}
+	if v, ok := decodePlain(raw); ok {
+		// Commits do not tell the cache of notes.
+		if !strings.HasPrefix(key, notifyRange.lo) {
+			s.db.local.cache.offer(key, raw, s.ts)
+		}
+		return v, nil
 	}
 	records, err := s.unlocked([]store.Record{{Key: key, Value: raw}})
 	if err != nil {

@@ -135,7 +135,7 @@ func decodePlain(record []byte) (v version, ok bool) {
 	if len(record) < plainHeader || record[0] >= formFull {
 		return v, record == nil
 	}
-	v.commit = Timestamp(binary.BigEndian.Uint64(record[1:]))
+	v.commit = stampOf(record)
 	if record[0] == formValue {
 		v.value = record[plainHeader:]
 	}
@@ -151,6 +151,8 @@ func encodePlain(value []byte) []byte {
 	copy(record[plainHeader:], value)
 	return record
 }
+
+func stampOf(record []byte) Timestamp { return Timestamp(binary.BigEndian.Uint64(record[1:])) }
 
 func stamp(record []byte, commit Timestamp) []byte {
 	binary.BigEndian.PutUint64(record[1:], uint64(commit))

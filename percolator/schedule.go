@@ -24,6 +24,7 @@ const (
 type lane struct {
 	tags  tagSet
 	ready [][]*rowState // by observer; a row whose lane is another has moved on
+	due   []time.Time   // by observer: when its patience runs out
 	turn  int
 }
 
@@ -51,8 +52,11 @@ func (b *backlog) schedule(q *queue, row *rowState) {
 	case len(row.notes) == 0, row.running == performsPerRow, row.running > 0 && q.Perform == nil:
 	case row.lane == nil || row.lane.tags != row.tags:
 		if row.lane = b.lanes[row.tags]; row.lane == nil {
-			row.lane = &lane{tags: row.tags, ready: make([][]*rowState, len(b.queues))}
+			row.lane = &lane{tags: row.tags, ready: make([][]*rowState, len(b.queues)), due: make([]time.Time, len(b.queues))}
 			b.lanes[row.tags], b.turns = row.lane, append(b.turns, row.lane)
+		}
+		if len(row.lane.ready[q.index]) == 0 {
+			row.lane.due[q.index] = time.Time{}
 		}
 		row.lane.ready[q.index] = append(row.lane.ready[q.index], row)
 	}
@@ -104,15 +108,15 @@ func (b *backlog) dry(q *queue) bool {
 func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }
 
 func (b *backlog) takeFrom(l *lane) *batch {
-	first := 0
-	if l.turn++; b.bytes > b.db.options.BacklogBytes/2 {
+	first, crowded := 0, b.bytes > b.db.options.BacklogBytes/2
+	if l.turn++; crowded {
 		first = b.heaviest().index
 	} else if l.turn%fairTurn == 0 {
 		first = l.turn / fairTurn
 	}
 	for i := range b.queues {
 		q := b.queues[(first+i)%len(b.queues)]
-		if len(l.ready[q.index]) == 0 || q.saturated() || q.Last && b.hasEarlyWork(l.tags) {
+		if len(l.ready[q.index]) == 0 || q.saturated() || q.Last && b.hasEarlyWork(l.tags) || !crowded && b.canWait(l, q) {
 			continue
 		}
 		if taken := b.take(l, q); len(taken.tasks) > 0 {
@@ -121,6 +125,18 @@ func (b *backlog) takeFrom(l *lane) *batch {
 		}
 	}
 	return nil
+}
+
+// canWait reports whether a patient observer's rows should give way.
+func (b *backlog) canWait(l *lane, q *queue) bool {
+	if count := b.pending[l.tags]; q.Patience == 0 || !q.complete || count == nil || count.eager == 0 {
+		return false
+	}
+	if l.due[q.index].IsZero() {
+		l.due[q.index] = time.Now().Add(q.Patience)
+		time.AfterFunc(q.Patience, b.wake)
+	}
+	return time.Now().Before(l.due[q.index])
 }
 
 func (b *backlog) hasEarlyWork(tags tagSet) bool {

@@ -135,6 +135,20 @@ func (s *Snapshot) Prefetch(cells ...Cell) {
 	s.fetch(keys)
 }
 
+// PrefetchRows is [Snapshot.Prefetch] for the same columns in many rows.
+func (s *Snapshot) PrefetchRows(rows []string, columns ...Column) {
+	if !s.Remote() {
+		return
+	}
+	var keys []string
+	for _, row := range rows {
+		for _, column := range columns {
+			keys = append(keys, column.At(row).key())
+		}
+	}
+	s.fetch(keys)
+}
+
 // stored returns the committed version of a cell.
 func (s *Snapshot) stored(key string) (v version) {
 	switch {

@@ -151,6 +151,11 @@ func (o *observer) prefetch(tx *Tx, tasks []task) {
 		for _, column := range slices.Concat(o.Watch, o.Reads) {
 			keys = append(keys, column.At(t.name).key())
 		}
+		if o.ReadsCells != nil {
+			for _, cell := range o.ReadsCells(t.name) {
+				keys = append(keys, cell.key())
+			}
+		}
 		if len(o.Watch) > 0 {
 			keys = append(keys, o.ackCell(t.name).key())
 		}

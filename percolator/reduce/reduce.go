@@ -20,6 +20,13 @@ type Reducer struct {
 	// State is where states are kept, with the key as the row; other observers
 	// may watch it. Default: the column "state" of a table called Name.
 	State percolator.Column
+	// Reads lists other columns that Fold gets in the key's row, as in [percolator.Observer].
+	Reads []percolator.Column
+	// Shards, if set, queues the values of all keys in that many rows, which is far
+	// cheaper where a transaction adds to many keys. Every chunk is then Last and
+	// none Repeated, and a Fold that keeps failing parks its whole shard. Change
+	// it only while no values wait.
+	Shards int
 }
 
 // Chunk is some of the values that wait under a key: at most about 9,000 of
@@ -54,6 +61,10 @@ func (r Reducer) Retract(tx *percolator.Tx, key string, value []byte) {
 }
 
 func (r Reducer) send(tx *percolator.Tx, key string, kind byte, value []byte) {
+	if r.Shards > 0 {
+		r.sendToShard(tx, key, kind, value)
+		return
+	}
 	var small [64]byte
 	tx.Send(r.Name, key, append(append(small[:0], kind), value...))
 }
@@ -71,33 +82,50 @@ func (r Reducer) Get(s *percolator.Snapshot, key string) []byte { return s.Get(r
 
 // Observer returns the observer that folds.
 func (r Reducer) Observer() percolator.Observer {
-	states, unfinished := r.Column(), percolator.Column{Table: r.Name + ".unfinished"}
-	receive := func(tx *percolator.Tx, key string, messages [][]byte, more bool) error {
-		chunk := Chunk{
-			Key:      key,
-			State:    tx.Get(states.At(key)),
-			Values:   make([]Value, len(messages)),
-			Repeated: tx.Get(unfinished.At(key)) != nil,
-			Last:     !more,
-		}
-		if len(messages) == 0 && !chunk.Repeated {
-			return nil // woken to end a run of chunks that has already ended
-		}
-		for i, message := range messages {
-			chunk.Values[i] = Value{Data: message[1:], Retracted: message[0] == retracted}
-		}
-		state, err := r.Fold(tx, chunk)
-		if state == nil {
-			tx.Delete(states.At(key))
-		} else {
-			tx.Set(states.At(key), state)
-		}
-		if more && !chunk.Repeated {
-			tx.Set(unfinished.At(key), nil)
-		} else if !more && chunk.Repeated {
-			tx.Delete(unfinished.At(key))
-		}
-		return err
+	if r.Shards > 0 {
+		return percolator.Observer{Name: r.Name, Receive: r.receiveShard, Batch: 1}
 	}
-	return percolator.Observer{Name: r.Name, Receive: receive, Reads: []percolator.Column{states, unfinished}}
+	return percolator.Observer{Name: r.Name, Receive: r.receive, Reads: append([]percolator.Column{r.Column(), r.unfinished()}, r.Reads...)}
+}
+
+// unfinished marks the keys whose latest chunk was not Last.
+func (r Reducer) unfinished() percolator.Column {
+	return percolator.Column{Table: r.Name + ".unfinished"}
+}
+
+func (r Reducer) receive(tx *percolator.Tx, key string, messages [][]byte, more bool) error {
+	mark := r.unfinished().At(key)
+	chunk := Chunk{Key: key, Values: make([]Value, len(messages)), Repeated: tx.Get(mark) != nil, Last: !more}
+	if len(messages) == 0 && !chunk.Repeated {
+		return nil // woken to end a run of chunks that has already ended
+	}
+	for i, message := range messages {
+		chunk.Values[i] = valueOf(message)
+	}
+	if more && !chunk.Repeated {
+		tx.Set(mark, nil)
+	} else if !more && chunk.Repeated {
+		tx.Delete(mark)
+	}
+	return r.fold(tx, chunk)
+}
+
+func valueOf(message []byte) Value {
+	return Value{Data: message[1:], Retracted: message[0] == retracted}
+}
+
+func (r Reducer) fold(tx *percolator.Tx, chunk Chunk) error {
+	cell := r.Column().At(chunk.Key)
+	chunk.State = tx.Get(cell)
+	existed := chunk.State != nil
+	state, err := r.Fold(tx, chunk)
+	switch {
+	case state != nil:
+		tx.Set(cell, state)
+	case existed:
+		tx.Delete(cell)
+	default:
+		tx.Lock(cell)
+	}
+	return err
 }

@@ -110,6 +110,8 @@ func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
 	return store.CheckFormat(context.Background(), s)
 }
 
+const memTableBytes = 64 << 20
+
 func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
 	options := &pebble.Options{
 		FS:                    guarded,
@@ -117,8 +119,9 @@ func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
 		Logger:                guarded.halt,
 		EventListener:         guarded.halt.listener(),
 		FormatMajorVersion:    pebble.FormatValueSeparation,
-		CacheSize:             o.CacheBytes,
-		MemTableSize:          32 << 20,
+		CacheSize:             o.CacheBytes + 2*memTableBytes, // Pebble charges memtables to the cache
+		MemTableSize:          memTableBytes,
+		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 24,
 		LBaseMaxBytes:         256 << 20,
 
