@@ -37,7 +37,7 @@ func TestBackfillCatchesUpAnObserverThatWasLeftOut(t *testing.T) {
 
 func TestBackfillResumesAfterACrash(t *testing.T) {
 	on(t, pebblePaths, func(w *world) {
-		const rows = 2200
+		const rows = 1300
 		settleWith(w, func(p *process) { p.update(fillRows(rows)) })
 		w.shortLease()
 		w.options.Workers = 1

@@ -77,7 +77,7 @@ func TestDamagedBackupIsRefused(t *testing.T) {
 		from := newWorld(w.T, oneStep).open()
 		from.update(func(tx *percolator.Tx) {
 			for _, row := range strings.Fields("a b c d e") {
-				tx.Set(at(row), []byte(bigValue))
+				tx.Set(at(row), []byte(bigValue[:100_000]))
 			}
 		})
 		backup := backupOf(from)

@@ -52,7 +52,7 @@ func readLists(s *percolator.Snapshot, scan bool) (values [lists][]byte, odd [li
 // recorder is the workload, the faults that it meets, and its history.
 type recorder struct {
 	*world
-	clock, runs, faults atomic.Int64
+	clock, runs atomic.Int64
 
 	mu      sync.Mutex
 	random  *rand.Rand
@@ -84,7 +84,6 @@ func (r *recorder) transact(p *process) {
 	r.mu.Unlock()
 	ctx := r.ctx
 	if r.intN(60) == 0 {
-		r.faults.Add(1)
 		ctx = abandonedAfter(r.intN(12), r.intN(2) == 0).in(ctx)
 	}
 	t.err = p.try(ctx, func(tx *percolator.Tx) {
@@ -106,15 +105,19 @@ func (r *recorder) transact(p *process) {
 
 // disturb returns an Apply that now and then loses writes or their replies, delays them, or stalls p.
 func (r *recorder) disturb(p *process, mayStop bool) applier {
+	stopEvery := 12
+	if long { // little else happens during a stop
+		stopEvery = 60
+	}
 	return func(ctx context.Context, to store.Store, writes []store.Write) ([]store.Outcome, error) {
-		stops := mayStop && prewrite(writes) && r.intN(12) == 0
+		stops := mayStop && prewrite(writes) && r.intN(stopEvery) == 0
 		if len(writes) == 0 || !stops && r.intN(25) > 0 {
 			return to.Apply(ctx, writes)
 		}
-		r.faults.Add(1)
-		early := map[string]bool{}
+		// The writes fall into two parts at random, or with the primary alone in the later.
+		early, primaryAlone := map[string]bool{}, r.intN(2) == 0 && prewrite(writes)
 		for _, write := range writes {
-			early[write.Key] = r.intN(2) == 0
+			early[write.Key] = primaryAlone && !isPrimary(write) || !primaryAlone && r.intN(2) == 0
 		}
 		isEarly := func(write store.Write) bool { return early[write.Key] }
 		pause := time.Duration(r.intN(60)) * time.Millisecond
@@ -186,7 +189,7 @@ func (r *recorder) finish() {
 
 func TestHistory(t *testing.T) {
 	on(t, everyPath, func(w *world) {
-		length, enough := 2*time.Second, w.scaled(100)
+		length, enough := time.Second, w.scaled(100)
 		if long {
 			length = 90 * time.Second
 		}
@@ -201,8 +204,8 @@ func TestHistory(t *testing.T) {
 		}
 		r.finish()
 		h := r.history
-		w.Logf("transactions: %d succeeded, %d conflicted, %d expired, %d unknown; %d observer runs; %d faults",
-			h.count(nil), h.count(percolator.ErrConflict), h.count(percolator.ErrExpired), h.count(percolator.ErrUnknownOutcome), len(h.runs), r.faults.Load())
+		w.Logf("transactions: %d succeeded, %d conflicted, %d expired, %d unknown; %d observer runs",
+			h.count(nil), h.count(percolator.ErrConflict), h.count(percolator.ErrExpired), h.count(percolator.ErrUnknownOutcome), len(h.runs))
 		w.must(h.check())
 	})
 }

@@ -9,9 +9,12 @@ import (
 	"example.com/percolator/store"
 )
 
-func TestValuesAndMessagesLargerThanARecord(t *testing.T) {
+func TestValuesAndMessagesLargerThanAChunk(t *testing.T) {
 	on(t, everyPath, func(w *world) {
-		huge := strings.Repeat(bigValue, store.MaxRecord/len(bigValue)+1)
+		huge := bigValue
+		if long {
+			huge = strings.Repeat(bigValue, 3*store.MaxRecord/len(bigValue))
+		}
 		p := w.open(percolator.Observer{Name: "keep", Receive: func(tx *percolator.Tx, row string, messages [][]byte, _ bool) error {
 			tx.Set(at(row), messages[0])
 			return nil

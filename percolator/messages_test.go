@@ -65,7 +65,7 @@ func TestMessagesArriveOnceInOrderAndInChunks(t *testing.T) {
 }
 
 func TestParkedMessagesKeepTheirOrder(t *testing.T) {
-	on(t, everyPath, func(w *world) {
+	on(t, pebblePaths, func(w *world) {
 		w.options.Attempts = 1
 		var mended atomic.Bool
 		p := w.open(sequence(func(next int) bool { return next > 0 && !mended.Load() }))

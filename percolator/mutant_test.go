@@ -13,15 +13,16 @@ import (
 type mutant struct {
 	name              string
 	file, before, put string // put goes in front of before, and applies while the mutant is chosen
-	path              path
-	breaks            error
+	test              string
+	complaint         string
 }
 
 var mutants = []mutant{
-	{"one-step conflict check", "onestep.go", "first, found := slices.BinarySearchFunc(l.history", "return nil", oneStep, errIsolation},
-	{"two-phase conflict check", "commit.go", "if record.locked() || max(", "record.write.Commit, record.readLocked = 0, 0", twoPhase, errIsolation},
-	{"rollback mark", "cleanup.go", "results, err := apply(ctx, db.store, marks)", "for i := range marks { marks[i].Value = nil }", shared, errIsolation},
-	{"ack", "ack.go", "if bytes.Equal(tx.Get(o.ackCell(row)), value)", "return newest, true", twoPhase, errRuns},
+	{"one-step conflict check", "onestep.go", "first, found := slices.BinarySearchFunc(l.history", "return nil", "TestHistory$/one-step", errIsolation.Error()},
+	{"two-phase conflict check", "commit.go", "if record.locked() || max(", "record.write.Commit, record.readLocked = 0, 0", "TestHistory$/two-phase", errIsolation.Error()},
+	{"rollback mark", "cleanup.go", "results, err := apply(ctx, db.store, marks)", "for i := range marks { marks[i].Value = nil }", "TestHistory$/shared", errIsolation.Error()},
+	{"ack", "ack.go", "if bytes.Equal(tx.Get(o.ackCell(row)), value)", "return newest, true", "TestHistory$/two-phase", errRuns.Error()},
+	{"sync", "db.go", "return db.whileOpen(func() error { return db.store.Sync(ctx) })", "return nil", "TestPowerCuts/one-step", "was told of commit"},
 }
 
 // buildMutants builds these tests once, on a copy of the source in which MUTANT chooses a mutant.
@@ -50,20 +51,19 @@ func buildMutants(t *testing.T) (binary string) {
 	return binary
 }
 
-func TestHistoryCheckerCatchesMutants(t *testing.T) {
+func TestCheckersCatchMutants(t *testing.T) {
 	t.Parallel()
 	binary := buildMutants(t)
 	for _, m := range mutants {
 		t.Run("without the "+m.name, func(t *testing.T) {
 			t.Parallel()
-			// Threads are not seeded, so a history can miss a rare race.
-			history := exec.CommandContext(t.Context(), binary, "-test.run=^TestHistory$/^"+m.path.name+"$", "-test.count=30", "-test.failfast", "-test.v")
-			history.Env = append(os.Environ(), "MUTANT="+m.name, "PERCOLATOR_LONG=")
-			out, _ := history.CombinedOutput()
-			if !strings.Contains(string(out), m.breaks.Error()) {
-				t.Fatalf("the checker did not say %q:\n%s", m.breaks, out)
+			// Threads are not seeded, so one run can miss a rare race.
+			checker := exec.CommandContext(t.Context(), binary, "-test.run="+m.test, "-test.count=30", "-test.failfast")
+			checker.Env = append(os.Environ(), "MUTANT="+m.name, "PERCOLATOR_LONG=")
+			out, _ := checker.CombinedOutput()
+			if !strings.Contains(string(out), m.complaint) {
+				t.Fatalf("the checker did not say %q:\n%s", m.complaint, out)
 			}
-			t.Log("caught in history number", strings.Count(string(out), " transactions: "))
 		})
 	}
 }

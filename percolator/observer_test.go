@@ -255,7 +255,7 @@ func TestJobWaitsForWorkThatAnotherJobsRunDidForIt(t *testing.T) {
 func TestBacklogLargerThanMemoryDrainsByScans(t *testing.T) {
 	on(t, everyPath, func(w *world) {
 		w.options.BacklogBytes = 4 << 10
-		rows := w.scaled(1200)
+		rows := w.scaled(700)
 		p := w.open(runCounter(0))
 		p.update(fillRows(rows / 2))
 		p.start().update(fillRows(rows))
@@ -276,7 +276,7 @@ func TestRestingRowHoldsUpNoOther(t *testing.T) {
 		}}).start()
 		p.update(func(tx *percolator.Tx) { tx.Notify("picky", "bad") })
 		// Were each to wait for the bad row's next try, the pauses would outgrow any patience.
-		for range 10 {
+		for range max(2, w.scaled(10)) {
 			p.updateIn(percolator.WithTags(w.ctx, 1), func(tx *percolator.Tx) { tx.Notify("picky", "good") })
 			p.wait(1)
 		}

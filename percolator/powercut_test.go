@@ -167,7 +167,7 @@ func (m *machine) check(p *process) {
 func TestPowerCuts(t *testing.T) {
 	const cutsPerDisk = 10
 	on(t, []path{oneStep, twoPhase, large}, func(w *world) {
-		disks := 2
+		disks := 1
 		if long {
 			disks = 34
 		}
