@@ -68,7 +68,8 @@ func Open(ctx context.Context, st store.Store, options Options) (*Index, error) 
 		return nil, err
 	}
 	ix := &Index{options: options.withDefaults(), client: client, parser: web.NewParser()}
-	ix.db, err = options.Engine.Open(ctx, st, ix.observers()...)
+	// Opening may begin a backfill, which a wait for all work must see to its end.
+	ix.db, err = options.Engine.Open(percolator.WithTags(ctx, anyBackground), st, ix.observers()...)
 	if err != nil {
 		return nil, err
 	}
