@@ -67,13 +67,13 @@ func (ix *Index) recordOne(tx *percolator.Tx, r result, now time.Time) {
 
 func (r result) nextVersion(old version) version {
 	next := version{answer: answer{outcome: r.Outcome}, landing: r.landing}
-	switch good := old.outcome == web.OK || old.outcome == web.Redirect; {
-	case r.Outcome == web.Unchanged:
+	switch r.Outcome {
+	case web.Unchanged:
 		next = old
 		next.landing = r.landing
-	case r.Outcome == web.Failed:
+	case web.Failed:
 		// What a check said of a page is no version of it, nor the other way about.
-		if good && old.probe == (r.standing.role == probed) {
+		if good := old.outcome == web.OK || old.outcome == web.Redirect; good && old.probe == (r.standing.role == probed) {
 			next = old
 		}
 	default:

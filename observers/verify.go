@@ -27,8 +27,9 @@ type Difference struct {
 }
 
 // How often, and how long apart, Verify looks for a moment at which the index has settled.
+// Together they outlast the patience of the observers that wait for a crawl.
 const (
-	verifyTries = 40
+	verifyTries = 100
 	verifyPause = 50 * time.Millisecond
 )
 
@@ -111,7 +112,7 @@ func (a *audit) run() {
 func (a *audit) eachNode(check func(string), reads ...percolator.Column) {
 	reads = append(reads, standings.Column, versions.Column, documents.Column)
 	for some := range slices.Chunk(slices.Sorted(maps.Keys(a.nodes)), prefetchRows) {
-		a.Snapshot.PrefetchRows(some, reads...)
+		a.PrefetchRows(some, reads...)
 		for _, node := range some {
 			if a.Fail(a.Context().Err()); a.Err() == nil {
 				check(node)

@@ -144,7 +144,7 @@ func (a *audit) checkTree(field string, tree paths.Tree, sources []string) map[s
 	for queue := slices.Clone(sources); len(queue) > 0 && a.Err() == nil; {
 		some := queue[:min(len(queue), prefetchRows)]
 		queue = queue[len(some):]
-		a.Snapshot.PrefetchRows(some, graph.OutColumn())
+		a.PrefetchRows(some, graph.OutColumn())
 		for _, from := range some {
 			for _, edge := range graph.Out(a.Snapshot, from) {
 				if _, seen := distances[edge.Node]; !seen {
