@@ -1,0 +1,53 @@
+// Buttons that change the index, and what they say afterwards.
+
+import { html, update } from "./dom.js";
+import { problem } from "./parts.js";
+import { poll } from "./status.js";
+
+const notice = document.getElementById("notice");
+let fading;
+
+function announce(content, seconds) {
+  update(notice, content);
+  clearTimeout(fading);
+  fading = setTimeout(() => update(notice), seconds * 1000);
+}
+
+/** Runs a change, one at a time for each control, and announces the sentence that it returns. */
+export async function perform(control, change, fail = (error) => announce(problem(error), 15)) {
+  // A disabled control would lose the focus.
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = "true";
+  try {
+    announce(html("p", {}, await change()), 5);
+    poll();
+  } catch (error) {
+    fail(error);
+  } finally {
+    control.ariaDisabled = null;
+  }
+}
+
+function confirmed(question, verb) {
+  return new Promise((resolve) => {
+    const close = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+    const dialog = html("dialog", { "aria-labelledby": "question", close },
+      html("p", { id: "question" }, question),
+      html("form", { method: "dialog", class: "actions" },
+        html("button", {}, "Cancel"), html("button", { value: "yes", class: "primary" }, verb)));
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+}
+
+/** A button for a change. With a `question` it asks first; a `subject` tells it from others of its label. */
+export function action(label, change, { question, subject } = {}) {
+  const click = async () => {
+    if (!question || (await confirmed(question, label))) await perform(button, change);
+  };
+  const button = html("button", { type: "button", "aria-label": subject && `${label} ${subject}`, click }, label);
+  return button;
+}

@@ -1,0 +1,28 @@
+// How values are written.
+
+import { html } from "./dom.js";
+import { route } from "./routes.js";
+
+export const states = ["pending", "ok", "redirect", "broken", "unverified", "blocked", "skipped", "external", "orphan"];
+
+export const none = "–";
+
+export const number = (n) => n?.toLocaleString("en") ?? none;
+
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export const time = (stamp) => (stamp ? html("time", { datetime: stamp }, clock.format(new Date(stamp))) : none);
+
+/** A word, such as a state, in that word's colour. */
+export const badge = (word) => html("span", { class: "badge", "data-tone": word }, word);
+
+/** A link to a page's record. */
+export const pageLink = (url) => html("a", { class: "url", href: route("page", { url }) }, url);
+
+/** A link out to the page itself, if it is on the web. */
+export const visitLink = (url) =>
+  /^https?:\/\//.test(url) && html("a", { class: "button", href: url, target: "_blank", rel: "noopener noreferrer" }, "Visit");

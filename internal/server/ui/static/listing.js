@@ -1,0 +1,55 @@
+// Content that takes time to come, and lists that are read a batch at a time.
+
+import { list } from "./api.js";
+import { html, update } from "./dom.js";
+import { number } from "./format.js";
+import { empty, problem, table } from "./parts.js";
+
+export const batch = 50;
+
+/** A box that fills with what load resolves to, or with its failure and a way to try again. */
+export function deferred(load) {
+  const box = html("div", { class: "stack" });
+  const attempt = async () => {
+    box.ariaBusy = "true";
+    update(box, empty("Loading…"));
+    update(box, await load().catch((error) => problem(error, html("button", { class: "again", click: attempt }, "Try again"))));
+    box.ariaBusy = null;
+  };
+  attempt();
+  return box;
+}
+
+/** A table that grows on request. Given the records shown, read resolves to a longer { records, more }. */
+export function listing(layout, nothing, read) {
+  return deferred(async () => {
+    const box = html("div", { class: "listing" });
+    const show = ({ records, more }) => {
+      const click = async ({ target }) => {
+        if (target.ariaDisabled) return;
+        target.ariaDisabled = "true";
+        try {
+          show(await read(records));
+          const rows = box.querySelectorAll("tbody tr");
+          (rows[records.length] ?? rows[rows.length - 1])?.querySelector("a")?.focus();
+        } catch (error) {
+          show({ records, more });
+          box.append(problem(error));
+        }
+      };
+      if (records.length === 0) return box.replaceChildren(empty(nothing));
+      box.replaceChildren(table(layout, records), html("div", { class: "foot" },
+        `${number(records.length)} ${more ? "shown" : "in all"}`,
+        more && html("button", { class: "more", click }, "Show more")));
+    };
+    show(await read([]));
+    return box;
+  });
+}
+
+/**
+ * Reads a list that has no cursor. It starts again each time, so that the rows are of one
+ * snapshot, and doubles, so that all the reading comes to twice what is shown.
+ */
+export const fromStart = (operation, parameters, options) => (shown) =>
+  list(operation, parameters, { ...options, limit: Math.max(batch, 2 * shown.length) });

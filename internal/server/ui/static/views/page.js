@@ -1,0 +1,72 @@
+// One page: its record, its path from a seed, and its links.
+
+import { action } from "../actions.js";
+import { address, get, list, post } from "../api.js";
+import { html } from "../dom.js";
+import { badge, none, number, pageLink, time, visitLink } from "../format.js";
+import { deferred, fromStart, listing } from "../listing.js";
+import { aside, card, columns, empty, heading } from "../parts.js";
+import { reload } from "../routes.js";
+import { afterJob } from "../status.js";
+import { drawn, neighbours } from "./neighbours.js";
+
+const longestPath = 200;
+
+const facts = (pairs) => html("dl", {}, Object.entries(pairs).map(([term, value]) => [html("dt", {}, term), html("dd", {}, value ?? none)]));
+
+const hash = (hex) => hex && html("code", {}, hex);
+
+const record = (p) => facts({
+  Title: p.title ? html("span", { id: "title" }, p.title) : null,
+  State: [badge(p.state), aside(p.reason)],
+  "HTTP status": p.status,
+  Depth: p.depth,
+  Fetched: time(p.fetched_at),
+  Changed: time(p.changed_at),
+});
+
+const hashes = (p) => facts({ Fingerprint: hash(p.fingerprint), Content: hash(p.content), Text: hash(p.text), Simhash: hash(p.simhash) });
+
+async function path(p, signal) {
+  if (p.depth === null) return empty("No seed leads to this page.");
+  const { records, more } = await list("path", { to: p.url }, { limit: longestPath, signal });
+  return [
+    html("ol", { id: "path", start: 0 }, records.map((step) => html("li", {}, pageLink(step.url)))),
+    aside(more && `These are the first ${longestPath} steps.`),
+  ];
+}
+
+async function drawing(p, signal) {
+  const first = async (operation, end) => (await list(operation, { url: p.url }, { limit: drawn, signal })).records.map((link) => link[end]);
+  return neighbours(p, ...(await Promise.all([first("links/in", "from"), first("links/out", "to")])));
+}
+
+function actions({ url, content, fetched_at, state }, signal) {
+  const refresh = async () => {
+    afterJob(await post("refresh", { urls: [url] }), signal, reload);
+    return `Refreshing ${url}`;
+  };
+  return html("div", { class: "actions" },
+    visitLink(url),
+    fetched_at && state !== "orphan" && action("Refresh", refresh),
+    content && html("a", { class: "button", download: true, href: address("body", { url }) }, "Download body"));
+}
+
+export function page({ url }, signal) {
+  const load = async () => {
+    const p = await get("page", { url }, signal);
+    const links = (operation, end, title, nothing) =>
+      listing([{ title, wide: true, cell: (link) => [pageLink(link[end]), aside([link.text, link.rel && `rel=${link.rel}`].filter(Boolean).join(" · "))] }],
+        nothing, fromStart(operation, { url: p.url }, { signal }));
+    return [
+      actions(p, signal),
+      columns(card("Record", record(p)), card("Hashes", hashes(p))),
+      card("Path from the seed", deferred(() => path(p, signal))),
+      card("Neighbours", deferred(() => drawing(p, signal))),
+      columns(
+        card(`Inlinks (${number(p.inlinks)})`, links("links/in", "from", "From", "No reachable page links here.")),
+        card(`Outlinks (${number(p.outlinks)})`, links("links/out", "to", "To", "No links are recorded on this page."))),
+    ];
+  };
+  return [heading("Page", html("span", { class: "key" }, url)), deferred(load)];
+}
