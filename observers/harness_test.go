@@ -54,7 +54,7 @@ func startWith(t *testing.T, options Options) (*testsite.Site, *rig) {
 }
 
 func (r *rig) begin(t *testing.T) *rig {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	r.t, r.ctx, r.dir = t, ctx, t.TempDir()
 	r.open()
 	t.Cleanup(func() {

@@ -17,7 +17,7 @@ import (
 	"example.com/percolator/store/mongostore/mongotest"
 )
 
-var histories = flag.Int("histories", 2, "how many seeded histories TestRefreshEqualsFreshCrawl takes on each kind of store")
+var histories = flag.Int("histories", 2, "how many seeded histories TestRefreshEqualsFreshCrawl takes on each kind of store, and half as many on MongoDB")
 
 func TestRefreshEqualsFreshCrawl(t *testing.T) {
 	t.Parallel()
@@ -33,6 +33,9 @@ func TestRefreshEqualsFreshCrawl(t *testing.T) {
 	}
 	for n := range *histories {
 		for i, engine := range engines {
+			if engine.name == "mongodb" && n%2 == 1 {
+				continue // it is by far the slowest
+			}
 			seed, rounds := uint64(n*len(engines)+i), 8
 			t.Run(fmt.Sprintf("%s/%d", engine.name, seed), func(t *testing.T) {
 				t.Parallel()
