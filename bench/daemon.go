@@ -1,0 +1,64 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"example.com/percolator/observers"
+)
+
+// daemon is a running `percolator serve`.
+type daemon struct {
+	base, token string
+	client      *http.Client
+	stop        func()
+}
+
+func (b *bench) daemon(data string) daemon {
+	address := freeAddress()
+	d := daemon{base: "http://" + address, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	d.stop = start(b.command(data, "serve", "--listen", address), address)
+	d.token = strings.TrimSpace(string(must(os.ReadFile(filepath.Join(data, "token")))))
+	return d
+}
+
+// call returns the body of a good answer, or nil for a 404.
+func (d daemon) call(method, path string, body []byte) []byte {
+	request := must(http.NewRequest(method, d.base+path, bytes.NewReader(body)))
+	request.Header.Set("Authorization", "Bearer "+d.token)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	response, err := d.client.Do(request)
+	check(err)
+	defer response.Body.Close()
+	answer := must(io.ReadAll(response.Body))
+	if response.StatusCode == http.StatusNotFound {
+		return nil
+	}
+	expect(response.StatusCode == http.StatusOK, "%s: %s: %s", path, response.Status, answer)
+	return answer
+}
+
+func fingerprintPath(key string) string { return "/v1/fingerprint?url=" + url.QueryEscape(key) }
+
+func (d daemon) fingerprint(key string) (answer string, known bool) {
+	body := d.call(http.MethodGet, fingerprintPath(key), nil)
+	return string(body), body != nil
+}
+
+// refresh returns once a page has been revalidated and all that follows has settled.
+func (d daemon) refresh(key string) {
+	var job observers.Job
+	request := struct {
+		URLs []string `json:"urls"`
+	}{[]string{key}}
+	check(json.Unmarshal(d.call(http.MethodPost, "/v1/refresh", must(json.Marshal(request))), &job))
+	expect(d.call(http.MethodGet, "/v1/wait?job="+job.ID.String(), nil) != nil, "job %s is unknown", job.ID)
+}
