@@ -15,9 +15,12 @@ import (
 
 const (
 	fetchName = "fetch"
-	// How many requests are looked up in one snapshot, and how many results share a commit.
+	// prepareGroup is how many requests are looked up in one snapshot.
 	prepareGroup = 64
-	recordGroup  = 128
+	// Bounds on the results that share a commit.
+	recordGroup = 128
+	recordBytes = 4 << 20
+	recordWait  = 5 * time.Millisecond
 )
 
 // request is an entry in the fetch queue, which is the fetch observer's notifications.
@@ -72,18 +75,30 @@ func (ix *Index) fetchAll(ctx context.Context, row string, messages [][]byte) er
 	})
 	stages.Go(func() error {
 		for first := range results {
-			group, size := []result{first}, len(first.packed)
-			for len(results) > 0 && len(group) < recordGroup && size < 4<<20 {
-				group = append(group, <-results)
-				size += len(group[len(group)-1].packed)
-			}
-			if err := ix.record(ctx, group, tags == ""); err != nil {
+			if err := ix.record(ctx, groupWith(first, results), tags == ""); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	return stages.Wait()
+}
+
+// groupWith returns first with the results that come hard on its heels.
+func groupWith(first result, results <-chan result) []result {
+	group, size := []result{first}, len(first.packed)
+	for late := time.After(recordWait); len(group) < recordGroup && size < recordBytes; {
+		select {
+		case r, more := <-results:
+			if !more {
+				return group
+			}
+			group, size = append(group, r), size+len(r.packed)
+		case <-late:
+			return group
+		}
+	}
+	return group
 }
 
 func (ix *Index) download(ctx context.Context, requests []request, results chan<- result) error {

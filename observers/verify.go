@@ -41,7 +41,7 @@ func (ix *Index) Verify(ctx context.Context, emit func(Difference) error) error 
 		var busy string
 		err := ix.db.View(ctx, func(s *percolator.Snapshot) error {
 			for _, o := range ix.observers() {
-				if busy = o.Name; busy != fetchName && hasWork(s, busy) {
+				if busy = o.Name; busy != fetchName && s.HasWork(busy) {
 					return nil
 				}
 			}
@@ -60,16 +60,6 @@ func (ix *Index) Verify(ctx context.Context, emit func(Difference) error) error 
 		case <-ctx.Done():
 		}
 	}
-}
-
-// hasWork reports whether a snapshot has notifications for an observer, waiting or parked.
-func hasWork(s *percolator.Snapshot, observer string) bool {
-	for _, r := range []percolator.Range{percolator.Table("_notify." + observer), percolator.RowPrefix("_parked", observer+"\x00")} {
-		for range s.Scan(r) {
-			return true
-		}
-	}
-	return false
 }
 
 // audit checks each layer of the index against the one below it, from the seeds and
@@ -91,7 +81,7 @@ type audit struct {
 
 func newAudit(ix *Index, s *percolator.Snapshot, emit func(Difference) error) *audit {
 	return &audit{
-		Snapshot: s, ix: ix, send: emitter(s, emit), fetching: hasWork(s, fetchName),
+		Snapshot: s, ix: ix, send: emitter(s, emit), fetching: s.HasWork(fetchName),
 		nodes: map[string]*arrivals{}, census: map[string]*census{}, charges: map[string]count{},
 		members: map[string][]string{}, expected: map[percolator.Cell][]byte{},
 	}

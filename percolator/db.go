@@ -37,6 +37,7 @@ type DB struct {
 	backlog   *backlog
 
 	commits, conflicts atomic.Uint64
+	storePanicked      atomic.Bool // so that no caller of View or Update is taken for the cause
 	unsynced           atomic.Bool
 	syncTimer          *time.Timer
 
@@ -166,6 +167,7 @@ func (db *DB) attempt(ctx context.Context, change func(*Tx) error) error {
 		return tx.verdict(err)
 	}
 	err := tx.commit()
+	tx.inStore = false
 	if err == nil {
 		db.commits.Add(1)
 		if db.roster == nil && !db.unsynced.Swap(true) {

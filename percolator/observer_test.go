@@ -207,6 +207,23 @@ func TestLastObserverWaitsForTheRestOfItsJob(t *testing.T) {
 	})
 }
 
+func TestPatientObserverGivesWayButNotForEver(t *testing.T) {
+	on(t, []path{oneStep}, func(w *world) {
+		ran := make(chan string, 3)
+		waiting := func(name string, patience time.Duration) percolator.Observer {
+			return percolator.Observer{Name: name, Patience: patience, Run: func(*percolator.Tx, string) error { ran <- name; return nil }}
+		}
+		g := newGate(w)
+		p := w.open(waiting("long", time.Hour), waiting("short", 10*time.Millisecond), g.after(copier("t", "u"))).start()
+		p.update(func(tx *percolator.Tx) { fillRows(1)(tx); tx.Notify("long", "x"); tx.Notify("short", "x") })
+		wantEqual(w, "the run beside other work", <-ran, "short")
+		wantEqual(w, "further runs", len(ran), 0)
+		g.open()
+		p.wait()
+		wantEqual(w, "the run after it", <-ran, "long")
+	})
+}
+
 func TestSmallJobEndsWhileALargeOneGoesOn(t *testing.T) {
 	on(t, everyPath, func(w *world) {
 		// The large job is rows that wake themselves until they are told to stop.

@@ -21,7 +21,7 @@ func (db *DB) perform(ctx context.Context, o *observer, tasks []task) (done int,
 	held, release := db.whileHolding(ctx, o.place(t.name))
 	defer release()
 	if held.Err() == nil {
-		err = guard(&Snapshot{}, func() error { return o.Perform(held, t.name, messagesOf(notes)) })
+		err = guard(&Snapshot{db: db}, func() error { return o.Perform(held, t.name, messagesOf(notes)) })
 	}
 	// The end of ctx ends held too, so held is looked at first.
 	switch lost := held.Err() != nil; {

@@ -15,6 +15,9 @@ const (
 	// On a shared store, other processes' notes are looked for this often.
 	busyPoll = 20 * time.Millisecond
 	idlePoll = 400 * time.Millisecond
+	// restPerLook keeps looking for work to a small share of the time, so that a
+	// store that has slowed is asked less often, and has room for the work itself.
+	restPerLook = 4
 )
 
 // scanner claims rows from one observer's stored notify range.
@@ -32,7 +35,7 @@ type scanner struct {
 }
 
 func (db *DB) scan(ctx context.Context, q *queue) {
-	lapped, heldBack := false, false
+	lapped, heldBack, began := false, false, time.Now()
 	err := db.View(ctx, func(s *Snapshot) error {
 		lo, hi := db.share()
 		if lo == hi {
@@ -40,11 +43,7 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 			return nil
 		}
 		sc := scanner{Snapshot: s, queue: q, heldBack: map[tagSet]bool{}}
-		share := Table(q.notifyTable).From(placeName(lo))
-		if hi < places {
-			share = share.Before(placeName(hi))
-		}
-		start := placeName(lo + rand.N(hi-lo))
+		share, start := q.notesAt(lo, hi), placeName(lo+rand.N(hi-lo))
 		lapped = sc.lap(share.From(start)) && sc.lap(share.Before(start))
 		for _, held := range sc.heldBack {
 			heldBack = heldBack || held
@@ -57,9 +56,9 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 	b := db.backlog
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if heldBack && !q.heldBack {
+	if q.scanning = false; heldBack && !q.heldBack {
 		q.heldBack = true
-		time.AfterFunc(busyPoll, func() { b.markUnseen(q) })
+		time.AfterFunc(max(busyPoll, min(restPerLook*time.Since(began), idlePoll)), func() { b.markUnseen(q) })
 	}
 	if (err != nil || !lapped) && !q.complete {
 		q.unseen = true
@@ -145,18 +144,42 @@ func (b *backlog) markUnseen(q *queue) {
 // poll looks for the notes that other processes write, more often while it finds some.
 func (db *DB) poll(ctx context.Context) {
 	for pause := busyPoll; sleep(ctx, pause) == nil; {
-		pause = min(2*pause, idlePoll)
-		for lo := notifyRange.lo; ; {
-			records, _, err := db.store.Scan(ctx, lo, notifyRange.hi, 1)
-			if db.report("look for notifications", err); len(records) == 0 {
-				break
-			}
-			cell := cellOf(records[0].Key)
-			if o := db.observerOf(cell); o != nil {
-				db.backlog.markUnseen(db.backlog.queues[o.index])
-				pause = busyPoll
-			}
-			lo = Table(cell.Table).hi
+		began := time.Now()
+		if pause = min(2*pause, idlePoll); db.lookAtShare(ctx) {
+			pause = busyPoll
+		}
+		pause = max(pause, min(restPerLook*time.Since(began), db.roster.beat()))
+	}
+}
+
+// lookAtShare has each queue scanned that has a note in this process's share,
+// and reports whether any process has work.
+func (db *DB) lookAtShare(ctx context.Context) (busy bool) {
+	for from := notifyRange.lo; ; {
+		records, _, err := db.store.Scan(ctx, from, notifyRange.hi, 1)
+		if db.report("look for notifications", err); len(records) == 0 {
+			return busy
+		}
+		key := records[0].Key
+		cell := cellOf(key)
+		o := db.observerOf(cell)
+		if from = Table(cell.Table).hi; o == nil {
+			continue
+		}
+		busy = true
+		if share := o.notesAt(db.share()); key < share.lo {
+			from = share.lo
+		} else if key < share.hi {
+			db.backlog.markUnseen(db.backlog.queues[o.index])
 		}
 	}
+}
+
+// notesAt covers the observer's notes at the places [lo, hi).
+func (o *observer) notesAt(lo, hi int) Range {
+	r := Table(o.notifyTable).From(placeName(lo))
+	if hi < places {
+		return r.Before(placeName(hi))
+	}
+	return r
 }

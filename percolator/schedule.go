@@ -90,8 +90,8 @@ func (b *backlog) next(ctx context.Context) (*batch, *queue) {
 func (b *backlog) toScan() *queue {
 	for range b.queues {
 		b.scans++
-		if q := b.queues[b.scans%len(b.queues)]; q.unseen && b.dry(q) && !q.saturated() {
-			q.unseen = false
+		if q := b.queues[b.scans%len(b.queues)]; q.unseen && !q.scanning && b.dry(q) && !q.saturated() {
+			q.unseen, q.scanning = false, b.db.roster != nil
 			return q
 		}
 	}

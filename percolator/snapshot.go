@@ -61,6 +61,9 @@ func (s *Snapshot) begin(ctx context.Context, db *DB) (err error) {
 }
 
 func (s *Snapshot) end() {
+	if s.inStore {
+		s.db.storePanicked.Store(true)
+	}
 	if s.epoch != nil {
 		s.db.local.leave(s.epoch, s.writes != nil)
 	}

@@ -99,6 +99,7 @@ func (tx *Tx) commit() error {
 	if tx.Fail(tx.usable()); tx.err != nil {
 		return tx.err
 	}
+	tx.inStore = true
 	if local := tx.db.local; local != nil {
 		return local.commit(tx)
 	}

@@ -102,6 +102,18 @@ func (db *DB) Pending(ctx context.Context, tags ...Tag) (pending bool, err error
 	return false, nil
 }
 
+// HasWork reports whether the snapshot has rows that wait for the named observer, parked ones included.
+func (s *Snapshot) HasWork(observer string) bool {
+	o := s.db.named[observer]
+	if o == nil {
+		return false
+	}
+	for range s.notes(Table(o.notifyTable)) {
+		return true
+	}
+	return o.anyParked(s)
+}
+
 func matcher(tags []Tag) func(tagSet) bool {
 	if len(tags) == 0 {
 		return func(tagSet) bool { return true }

@@ -221,7 +221,7 @@ func isWeak(n *note) bool { return n.weak }
 // on, since the store's state is then unknown.
 func guard(s *Snapshot, call func() error) (err error) {
 	defer func() {
-		if s.inStore {
+		if s.inStore || s.db.storePanicked.Load() {
 			return
 		}
 		if cause := recover(); cause != nil {

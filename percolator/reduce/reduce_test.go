@@ -77,6 +77,16 @@ func stored(r *rig.Rig, key string) (b bag) {
 
 func TestEqualsCountFromScratch(t *testing.T) {
 	rig.Check(t, func(t *rapid.T, mode rig.Mode) {
+		bags := bags
+		if bags.Shards = rapid.IntRange(0, 2).Draw(t, "shards"); bags.Shards > 0 {
+			fold := bags.Fold
+			bags.Fold = func(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
+				if !chunk.Last {
+					return nil, errors.New("a shard's chunk is not Last")
+				}
+				return fold(tx, chunk)
+			}
+		}
 		r := rig.Draw(t, mode, bags.Observer())
 		keys := []string{"k", "", "k\x00"}
 		want := map[string]map[string]int{"k": {}, "": {}, "k\x00": {}}
