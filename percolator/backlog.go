@@ -45,7 +45,7 @@ type queue struct {
 	running  int
 	complete bool // rows holds every stored note
 	unseen   bool // the store may have notes that a scan would find
-	scanning bool // on a shared store, where a second scan would only wait on the same locks
+	scanning bool // bars another scan of a shared store, which would only wait on the same locks
 	heldBack bool // a scan passed over notes that must run last, and another is due
 }
 

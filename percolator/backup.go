@@ -105,16 +105,34 @@ func checkRestored(ctx context.Context, st store.Store) error {
 	return err
 }
 
-// beginRestore marks an empty store, or empties one that is marked.
-func beginRestore(ctx context.Context, st store.Store) error {
-	marked := checkRestored(ctx, st)
-	if marked != nil && !errors.Is(marked, errHalfRestored) {
-		return marked
-	}
-	err := scanAll(ctx, st, "\x01", "\xff", func(records []store.Record) error {
-		if marked == nil && len(records) > 0 {
+// checkUnused passes a store that has only been opened and closed.
+func checkUnused(ctx context.Context, st store.Store) error {
+	registry := Table(registryTable)
+	for _, r := range []Range{
+		{lo: cellPrefix, hi: registry.lo}, {lo: registry.hi, hi: successor(cellPrefix)},
+		{lo: leasePrefix, hi: successor(leasePrefix)},
+	} {
+		records, _, err := st.Scan(ctx, r.lo, r.hi, 1)
+		if err != nil {
+			return err
+		}
+		if len(records) > 0 {
 			return ErrNotEmpty
 		}
+	}
+	return nil
+}
+
+// beginRestore empties and marks a store that is unused, or marked already.
+func beginRestore(ctx context.Context, st store.Store) error {
+	err := checkRestored(ctx, st)
+	if err == nil {
+		err = checkUnused(ctx, st)
+	}
+	if err != nil && !errors.Is(err, errHalfRestored) {
+		return err
+	}
+	err = scanAll(ctx, st, "\x01", "\xff", func(records []store.Record) error {
 		var keys []string
 		for _, r := range records {
 			if r.Key != restoringKey {

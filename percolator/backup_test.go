@@ -61,6 +61,16 @@ func TestBackupWhileRunningIsOneSnapshot(t *testing.T) {
 	})
 }
 
+func TestRestoreTakesAStoreThatWasOnlyOpened(t *testing.T) {
+	on(t, everyPath, func(w *world) {
+		source := newWorld(w.T, oneStep).open()
+		source.set(cellX, "restored")
+		w.open(copier("t", "u")).close()
+		w.must(w.restore(backupOf(source)))
+		w.open().want(cellX, "restored")
+	})
+}
+
 func TestRestoreNeverOverwrites(t *testing.T) {
 	on(t, everyPath, func(w *world) {
 		p := w.open()

@@ -35,7 +35,7 @@ type scanner struct {
 }
 
 func (db *DB) scan(ctx context.Context, q *queue) {
-	lapped, heldBack, began := false, false, time.Now()
+	lapped, heldBack, few, began := false, false, false, time.Now()
 	err := db.View(ctx, func(s *Snapshot) error {
 		lo, hi := db.share()
 		if lo == hi {
@@ -45,6 +45,7 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 		sc := scanner{Snapshot: s, queue: q, heldBack: map[tagSet]bool{}}
 		share, start := q.notesAt(lo, hi), placeName(lo+rand.N(hi-lo))
 		lapped = sc.lap(share.From(start)) && sc.lap(share.Before(start))
+		few = sc.claimed > 0 && sc.claimed < scanRows && sc.weight < batchBytes/16
 		for _, held := range sc.heldBack {
 			heldBack = heldBack || held
 		}
@@ -56,7 +57,11 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 	b := db.backlog
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if q.scanning = false; heldBack && !q.heldBack {
+	// A patient observer lets more notes gather, since each transaction costs round trips.
+	if q.scanning = q.scanning && few && q.Patience > 0; q.scanning {
+		time.AfterFunc(q.Patience, func() { b.allowScan(q) })
+	}
+	if heldBack && !q.heldBack {
 		q.heldBack = true
 		time.AfterFunc(max(busyPoll, min(restPerLook*time.Since(began), idlePoll)), func() { b.markUnseen(q) })
 	}
@@ -138,6 +143,13 @@ func (b *backlog) markUnseen(q *queue) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	q.unseen, q.heldBack = !q.complete, false
+	b.work.Broadcast()
+}
+
+func (b *backlog) allowScan(q *queue) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	q.scanning = false
 	b.work.Broadcast()
 }
 
