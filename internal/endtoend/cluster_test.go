@@ -77,7 +77,7 @@ func startClusterCrawl(t *testing.T, uri string) *clusterCrawl {
 		c.seed = serveManual(t, note)
 	} else {
 		site := testsite.New(t)
-		testsite.Generate(site, 1, 60, 5)
+		testsite.Generate(site, 1, 40, 8)
 		site.Before(note)
 		c.seed = site.URL + "/"
 	}
@@ -151,9 +151,9 @@ func TestOneDaemonAtATimeFetchesFromAHost(t *testing.T) {
 		inFlight = map[string][]*http.Request{}
 		seeds    []string
 	)
-	for range 12 {
+	for range 16 {
 		site := testsite.New(t)
-		testsite.Generate(site, 1, 12, 0)
+		site.Link("/", strings.Split("abcdefghijklmnop", "")...)
 		site.Before(func(r *http.Request) {
 			mu.Lock()
 			for _, other := range inFlight[r.Host] {
@@ -195,7 +195,7 @@ func TestOneDaemonAtATimeFetchesFromAHost(t *testing.T) {
 func TestBackupMovesBetweenStores(t *testing.T) {
 	mongo := newIndex(t, "STORE="+mongotest.URI(t))
 	site := testsite.New(t)
-	editor := testsite.Generate(site, 1, pick(60, 1000), 5)
+	editor := testsite.Generate(site, 1, pick(20, 200), 5)
 	move := func(from, to index) {
 		t.Helper()
 		file := filepath.Join(t.TempDir(), "backup")

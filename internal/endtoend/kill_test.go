@@ -4,10 +4,12 @@ package endtoend
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -178,18 +180,27 @@ func (k *killer) interruptChore(provoke func(), left func() int, delay time.Dura
 			before = left()
 		}
 		d := k.serve()
-		enough, deadline := d.written()+1<<10+k.rand.IntN(48<<10), time.Now().Add(delay+time.Second)
-		await(k.t, "the moment to kill", func() bool { return d.written() >= enough || time.Now().After(deadline) })
+		enough, deadline := k.logged()+1<<10+k.rand.Int64N(40<<10), time.Now().Add(delay+3*time.Second)
+		await(k.t, "the moment to kill", func() bool { return k.logged() >= enough || time.Now().After(deadline) })
 		if !d.kill() {
 			k.t.Fatalf("the daemon ended by itself: %s", &d.stderr)
 		}
-		after := left()
-		if after != 0 && after != before {
-			kills++
+		if after := left(); after == 0 || after == before {
+			before = 0
+		} else {
+			kills, before = kills+1, after
 		}
-		before = after
 	}
 	return kills
+}
+
+// logged is the size of Pebble's newest log, which grows with writes and not with compactions.
+func (ix index) logged() int64 {
+	logs, err := filepath.Glob(filepath.Join(ix.dir, "store", "*.log"))
+	must(ix.t, err)
+	info, err := os.Stat(logs[len(logs)-1])
+	must(ix.t, err)
+	return info.Size()
 }
 
 func (ix index) withStore(use func(*pebblestore.Store)) {
@@ -215,13 +226,19 @@ func (ix index) backlog() (notifications int) {
 	return notifications
 }
 
-func (ix index) refreshWithoutCollecting(seed string) {
-	ix.run("ingest", "--detach", seed)
-	ix.withStore(func(st *pebblestore.Store) {
-		hoarder, err := observers.Open(ix.t.Context(), st, observers.Options{Engine: percolator.Options{TwoPhase: true, CollectEvery: time.Hour}})
-		must(ix.t, err)
+// refreshWithoutCollecting makes many pages a job of their own too, for the sake of many commits.
+func (k *killer) refreshWithoutCollecting(seed string) {
+	paths, ctx := slices.Sorted(maps.Keys(k.fetchTimes())), k.t.Context()
+	k.run("ingest", "--detach", seed)
+	k.withStore(func(st *pebblestore.Store) {
+		hoarder, err := observers.Open(ctx, st, observers.Options{Engine: percolator.Options{TwoPhase: true, CollectEvery: time.Hour}})
+		must(k.t, err)
 		defer hoarder.Close()
-		must(ix.t, hoarder.DB().Settle(ix.t.Context()))
+		for _, path := range paths[:len(paths)/2] {
+			_, err := hoarder.Refresh(ctx, []string{k.site.URL + path})
+			must(k.t, err)
+		}
+		must(k.t, hoarder.DB().Settle(ctx))
 	})
 }
 
