@@ -2,16 +2,18 @@ package percolator
 
 import (
 	"hash/maphash"
+	"math/rand/v2"
 	"sync"
-	"unsafe"
-
-	"github.com/VictoriaMetrics/fastcache"
+	"sync/atomic"
 )
 
 const (
 	// cachedBytes is the largest key and record that the cache keeps.
-	cachedBytes  = 2 << 10
-	cacheStripes = 1 << 16
+	cachedBytes = 2 << 10
+	// bucketBytes is how much of the cache's size goes with each bucket.
+	bucketBytes = 1 << 10
+	// cacheWays makes a bucket two cache lines.
+	cacheWays = 6
 	// formUnwritten is the cache's own form: no record at the stamped time, or since.
 	formUnwritten = 0xff
 )
@@ -21,34 +23,52 @@ const (
 // A commit brings it up to date before its epoch is published, so an entry that
 // is not above a snapshot is the version which that snapshot sees. A reader may
 // add what it found only if that is still the newest version, which it is if no
-// later commit has written any key of the same stripe.
+// later commit has written any key of the same bucket. A general cache has no
+// place for that check, and adding it beside one doubles the memory accesses.
 type cellCache struct {
-	entries *fastcache.Cache
 	seed    maphash.Seed
-	stripes []cacheStripe
+	buckets []cacheBucket
+	room    atomic.Int64 // bytes
 }
 
-type cacheStripe struct {
+type cacheBucket struct {
 	mu      sync.Mutex
 	written Timestamp
+	// An entry is a key and then its plain record. Its tag is the key's length and a little of its hash.
+	tags    [cacheWays]cacheTag
+	entries [cacheWays]string
 }
 
-func newCellCache(bytes int) cellCache {
-	return cellCache{fastcache.New(bytes), maphash.MakeSeed(), make([]cacheStripe, cacheStripes)}
+type cacheTag uint16
+
+func newCellCache(bytes int) *cellCache {
+	c := &cellCache{seed: maphash.MakeSeed(), buckets: make([]cacheBucket, max(bytes/bucketBytes, 1))}
+	c.room.Store(int64(bytes - bytes/8)) // the buckets take the rest
+	return c
 }
 
-// cacheKey spares a copy: the cache neither changes nor keeps its keys.
-func cacheKey(key string) []byte { return unsafe.Slice(unsafe.StringData(key), len(key)) }
-
-func (c cellCache) stripe(key string) *cacheStripe {
-	return &c.stripes[maphash.String(c.seed, key)%cacheStripes]
+// find locks the bucket of key, and returns the way that holds it, or -1.
+func (c *cellCache) find(key string) (b *cacheBucket, tag cacheTag, way int) {
+	hash := maphash.String(c.seed, key)
+	b, tag = &c.buckets[hash>>32*uint64(len(c.buckets))>>32], cacheTag(min(len(key), cachedBytes))<<4|cacheTag(hash&15)
+	b.mu.Lock()
+	for way, other := range b.tags {
+		if other == tag && b.entries[way][:len(key)] == key {
+			return b, tag, way
+		}
+	}
+	return b, tag, -1
 }
 
-func (c cellCache) get(key string, ts Timestamp) (version, bool) {
-	record := c.entries.Get(nil, cacheKey(key))
-	if record == nil {
+func (c *cellCache) get(key string, ts Timestamp) (version, bool) {
+	b, _, way := c.find(key)
+	if way < 0 {
+		b.mu.Unlock()
 		return version{}, false
 	}
+	entry := b.entries[way]
+	b.mu.Unlock()
+	record := []byte(entry[len(key):])
 	if record[0] == formUnwritten {
 		return version{}, stampOf(record) <= ts
 	}
@@ -57,32 +77,42 @@ func (c cellCache) get(key string, ts Timestamp) (version, bool) {
 }
 
 // offer adds the plain record, or nil, that a snapshot at ts read.
-func (c cellCache) offer(key string, record []byte, ts Timestamp) {
-	if len(key)+len(record) > cachedBytes {
-		return
-	}
-	stripe := c.stripe(key)
-	stripe.mu.Lock()
-	defer stripe.mu.Unlock()
-	if stripe.written > ts {
+func (c *cellCache) offer(key string, record []byte, ts Timestamp) {
+	b, tag, way := c.find(key)
+	defer b.mu.Unlock()
+	if way >= 0 || b.written > ts || len(key)+max(len(record), plainHeader) > cachedBytes {
 		return
 	}
 	if record == nil {
-		record = stamp(append(make([]byte, 0, plainHeader), formUnwritten)[:plainHeader], stripe.written)
+		record = stamp([]byte{formUnwritten, plainHeader - 1: 0}, b.written)
 	}
-	c.entries.Set(cacheKey(key), record)
+	way = rand.N(cacheWays)
+	for free, other := range b.tags {
+		if other == 0 && c.room.Load() > cachedBytes {
+			way = free
+		}
+	}
+	c.replace(b, way, tag, key, record)
 }
 
 // update takes in a commit's write. A cell that nobody has read stays out.
-func (c cellCache) update(key string, record []byte, commit Timestamp) {
-	stripe := c.stripe(key)
-	stripe.mu.Lock()
-	defer stripe.mu.Unlock()
-	switch stripe.written = commit; {
-	case !c.entries.Has(cacheKey(key)):
-	case len(key)+len(record) <= cachedBytes:
-		c.entries.Set(cacheKey(key), record)
-	default:
-		c.entries.Del(cacheKey(key))
+func (c *cellCache) update(key string, record []byte, commit Timestamp) {
+	b, tag, way := c.find(key)
+	defer b.mu.Unlock()
+	if b.written = commit; way >= 0 {
+		c.replace(b, way, tag, key, record)
+	}
+}
+
+// replace leaves the way empty if the new entry does not fit.
+func (c *cellCache) replace(b *cacheBucket, way int, tag cacheTag, key string, record []byte) {
+	freed, size := len(b.entries[way]), len(key)+len(record)
+	if size > cachedBytes || int64(size-freed) > c.room.Load() {
+		b.tags[way], b.entries[way], size = 0, "", 0
+	} else {
+		b.tags[way], b.entries[way] = tag, key+string(record)
+	}
+	if size != freed {
+		c.room.Add(int64(freed - size))
 	}
 }

@@ -105,7 +105,7 @@ func (db *DB) Close() (err error) {
 		ctx, cancel := context.WithTimeout(context.Background(), db.options.Lease)
 		defer cancel()
 		if db.local != nil {
-			db.local.close()
+			db.local.current.release()
 		}
 		if db.roster != nil {
 			db.roster.leave(ctx)

@@ -29,7 +29,7 @@ const (
 type oneStep struct {
 	db    *DB
 	store store.Exclusive
-	cache cellCache
+	cache *cellCache
 
 	committing sync.Mutex
 	history    []*epoch // the ended epochs, from the oldest with a writer
@@ -45,11 +45,6 @@ func newOneStep(db *DB, st store.Exclusive, now Timestamp) *oneStep {
 	l := &oneStep{db: db, store: st, cache: newCellCache(db.options.CacheBytes), lingered: map[*epoch]struct{}{}}
 	l.current = &epoch{local: l, ts: now}
 	return l
-}
-
-func (l *oneStep) close() {
-	l.current.release()
-	l.cache.entries.Reset()
 }
 
 func (l *oneStep) join(writer bool) (*epoch, error) {

@@ -29,7 +29,7 @@ type Options struct {
 	BatchBytes int
 	// BacklogBytes bounds the notifications mirrored in memory. Default 64 MiB.
 	BacklogBytes int
-	// CacheBytes bounds the cache of recently read cells. Default 64 MiB, and at least 32.
+	// CacheBytes bounds the cache of recently read cells. Default 64 MiB.
 	CacheBytes int
 	// Log hears of failing observers and background errors. Default: slog.Default().
 	Log *slog.Logger
