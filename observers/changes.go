@@ -65,7 +65,7 @@ func announce(tx *percolator.Tx, key string, old, s summary) {
 
 // ChangesQuery selects records of the feed.
 type ChangesQuery struct {
-	Since  feed.Cursor // 0 for the oldest that is kept
+	Since  feed.Cursor // the last that was read, or [feed.Oldest]
 	Site   string      // the key of any page in a site; empty for all
 	Follow bool        // wait for more until the context is done
 }

@@ -8,6 +8,7 @@ import (
 
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
+	"example.com/percolator/percolator/feed"
 )
 
 // reportFlags are those that every report takes.
@@ -94,9 +95,12 @@ func (a *app) changes() *cobra.Command {
 	}
 	r := newReportFlags(cmd)
 	var q server.ChangesRequest
-	cmd.Flags().Uint64Var((*uint64)(&q.Since), "since", 0, "start after the record with this `CURSOR`")
+	since := cmd.Flags().Uint64("since", 0, "start after the record with this `CURSOR`")
 	cmd.Flags().BoolVar(&q.Follow, "follow", false, "go on printing new records until interrupted")
 	return a.command(cmd, func(ctx context.Context, _ []string) error {
+		if cmd.Flags().Changed("since") {
+			q.Since = (*feed.Cursor)(since)
+		}
 		if q.SiteRequest = r.SiteRequest; q.Follow {
 			return a.follow(ctx, q, a.format(r.format))
 		}
@@ -121,7 +125,7 @@ func (a *app) follow(ctx context.Context, q server.ChangesRequest, format server
 	}
 	err = server.Resume(ctx, func() error {
 		return server.Changes.Each(ctx, a.client, q, func(c observers.Change) error {
-			q.Since = c.Cursor
+			q.Since = &c.Cursor
 			return errors.Join(emit(c), a.Flush())
 		})
 	})

@@ -59,8 +59,8 @@ type (
 	// ChangesRequest selects records of the feed.
 	ChangesRequest struct {
 		SiteRequest
-		Since  feed.Cursor `json:"since,omitzero" doc:"The cursor of the last record that was read. Default: from the oldest."`
-		Follow bool        `json:"follow,omitzero" doc:"Stay open, and send each new record as it comes."`
+		Since  *feed.Cursor `json:"since,omitzero" doc:"The cursor of the last record that was read. Default: from the oldest."`
+		Follow bool         `json:"follow,omitzero" doc:"Stay open, and send each new record as it comes."`
 	}
 
 	// RefreshRequest names pages or a site, or neither for everything.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/percolator/config"
 	"example.com/percolator/observers"
+	"example.com/percolator/percolator/feed"
 )
 
 // The operations that change the index, and the jobs that they begin.
@@ -139,7 +140,8 @@ var (
 
 	Changes = list("GET /v1/changes", "The change feed.", bulk, changeTable,
 		func(ctx context.Context, s *Service, q ChangesRequest, emit func(observers.Change) error) error {
-			return s.index.Changes(ctx, observers.ChangesQuery{Since: q.Since, Site: string(q.Site), Follow: q.Follow}, emit)
+			since := cmp.Or(q.Since, new(feed.Oldest))
+			return s.index.Changes(ctx, observers.ChangesQuery{Since: *since, Site: string(q.Site), Follow: q.Follow}, emit)
 		})
 )
 

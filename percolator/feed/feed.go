@@ -33,8 +33,9 @@ type Feed struct {
 // Cursor is an entry's place in the log. Entries are numbered from 1 without gaps.
 type Cursor uint64
 
-// Oldest is the cursor before the oldest entry that is still kept.
-const Oldest Cursor = 0
+// Oldest stands for the cursor before the oldest entry that is still kept, so it
+// never expires. Cursor 0, which is before the first entry, does.
+const Oldest = ^Cursor(0)
 
 // MaxEntry is the most bytes in an entry.
 const MaxEntry = 16 << 20
@@ -161,7 +162,7 @@ func (f Feed) Follow(ctx context.Context, db *percolator.DB, after Cursor) iter.
 func (f Feed) read(ctx context.Context, db *percolator.DB, after Cursor, follow bool) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		// Stopping at the first end seen keeps a busy writer from holding Read for ever.
-		for cursor, firstEnd := after, Oldest; ; {
+		for cursor, firstEnd := after, Cursor(0); ; {
 			entries, end, err := f.next(ctx, db, cursor)
 			if err != nil {
 				yield(Entry{}, err)
@@ -186,15 +187,18 @@ func (f Feed) read(ctx context.Context, db *percolator.DB, after Cursor, follow 
 func (f Feed) next(ctx context.Context, db *percolator.DB, after Cursor) (entries []Entry, end Cursor, err error) {
 	err = db.View(ctx, func(s *percolator.Snapshot) error {
 		b, size := f.bounds(s), 0
+		if after == Oldest {
+			after = b.dropped
+		}
 		switch end = b.last; {
 		case after > end:
 			return fmt.Errorf("%w: %d is past its end, %d", ErrUnknownCursor, after, end)
-		case after != Oldest && after < b.dropped:
+		case after < b.dropped:
 			return fmt.Errorf("%w: %d is before the oldest entry kept, %d", ErrExpired, after, b.dropped+1)
 		case after == end:
 			return nil
 		}
-		for p := range f.pagesAfter(s, max(after, b.dropped)) {
+		for p := range f.pagesAfter(s, after) {
 			for i, data := range p.entries {
 				if cursor := p.last - Cursor(len(p.entries)-1-i); cursor > after {
 					entries = append(entries, Entry{cursor, p.time, data})

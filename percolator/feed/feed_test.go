@@ -158,7 +158,7 @@ func TestCursorsOutsideTheLog(t *testing.T) {
 	expect(r, feed.Oldest, "4", "5")
 	expect(r, 3, "4", "5")
 	expect(r, 5)
-	for cursor, want := range map[feed.Cursor]error{1: feed.ErrExpired, 2: feed.ErrExpired, 6: feed.ErrUnknownCursor} {
+	for cursor, want := range map[feed.Cursor]error{0: feed.ErrExpired, 1: feed.ErrExpired, 2: feed.ErrExpired, 6: feed.ErrUnknownCursor} {
 		if got, err := read(r, cursor); got != nil || !errors.Is(err, want) {
 			t.Errorf("cursor %d: got %q, %v; want %v", cursor, got, err, want)
 		}
