@@ -102,8 +102,13 @@ func (e badgerEngine) close() { check(e.db.Close()) }
 // barePebble has no transactions. It is tuned as Percolator tunes it.
 type barePebble struct{ db *pebble.DB }
 
+type quiet struct{ pebble.Logger }
+
+func (quiet) Infof(string, ...any) {}
+
 func openPebble(dir string) barePebble {
 	o := &pebble.Options{
+		Logger:             quiet{pebble.DefaultLogger},
 		FormatMajorVersion: pebble.FormatValueSeparation, CacheSize: cacheBytes + 2*memTableBytes, MemTableSize: memTableBytes,
 		L0CompactionThreshold: 8, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20, MemTableStopWritesThreshold: 4,
 	}

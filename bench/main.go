@@ -33,9 +33,10 @@ var parts = []struct {
 	{"refresh", (*bench).refreshes},
 	{"commands", (*bench).commands},
 	{"http", (*bench).httpQueries},
-	{"transactions", (*bench).transactions},
 	{"shapes", (*bench).shapes},
 	{"scale", (*bench).scale},
+	// Last, since a child's peak memory starts from that of this process.
+	{"transactions", (*bench).transactions},
 }
 
 func main() {
@@ -44,7 +45,7 @@ func main() {
 	flag.BoolVar(&b.quick, "quick", false, "use small inputs and one round")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each side runs; the median is reported")
 	flag.StringVar(&b.cache, "cache", filepath.Join(must(os.UserCacheDir()), "percolator-bench"), "where the sites are kept")
-	only := flag.String("only", "", "the parts to run, with commas between: crawl, refresh, commands, http, transactions, shapes, scale")
+	only := flag.String("only", "", "the parts to run, with commas between: crawl, refresh, commands, http, shapes, scale, transactions")
 	flag.Parse()
 	if b.quick {
 		b.rounds = 1

@@ -88,8 +88,8 @@ func (b *bench) throughput(goroutines int, operation func()) rate {
 			}
 		})
 	}
-	span := pick(b, 1500*time.Millisecond, 300*time.Millisecond)
-	time.Sleep(span / 3)
+	span := pick(b, 1200*time.Millisecond, 300*time.Millisecond)
+	time.Sleep(span)
 	began, cpu, before := time.Now(), cpuTime(), done.Load()
 	time.Sleep(span)
 	n, wall, cpu := done.Load()-before, time.Since(began), cpuTime()-cpu
@@ -128,6 +128,17 @@ func (b *bench) ledgerRows(name string, l ledger) {
 		return func() engine { return openPercolator(ours, synced, twoPhase) }
 	}
 	cpus := runtime.GOMAXPROCS(0)
+	// These come first, while the two trees have the same history.
+	value := l.blank()
+	againstPebble := func(work string, target float64, operation func(engine)) {
+		rates := b.rates(side(percolator(false, false), cpus, operation), side(func() engine { return openPebble(bare) }, cpus, operation))
+		compareRates(work+", "+name, rates[0], "bare Pebble", rates[1], target)
+	}
+	againstPebble("Reads", 0.95, func(e engine) {
+		e.view(func(c cells) { expect(len(c.get(l.any())) >= l.valueSize, "a short value") })
+	})
+	againstPebble("Writes", 0.6, func(e engine) { e.update(func(c cells) { c.set(l.any(), value) }) })
+
 	for _, synced := range []bool{false, true} {
 		work, writers := "Transfers, unsynced, "+name, cpus
 		if synced {
@@ -145,14 +156,4 @@ func (b *bench) ledgerRows(name string, l ledger) {
 		l.audit(e)
 		e.close()
 	}
-
-	value := l.blank()
-	againstPebble := func(work string, target float64, operation func(engine)) {
-		rates := b.rates(side(percolator(false, false), cpus, operation), side(func() engine { return openPebble(bare) }, cpus, operation))
-		compareRates(work+", "+name, rates[0], "bare Pebble", rates[1], target)
-	}
-	againstPebble("Reads", 0.95, func(e engine) {
-		e.view(func(c cells) { expect(len(c.get(l.any())) >= l.valueSize, "a short value") })
-	})
-	againstPebble("Writes", 0.6, func(e engine) { e.update(func(c cells) { c.set(l.any(), value) }) })
 }

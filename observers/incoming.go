@@ -15,7 +15,7 @@ import (
 var incomingReducer = reduce.Reducer{
 	Name:   "incoming",
 	State:  incomings.Column,
-	Reads:  []percolator.Column{wantedAnchors.Column, pageIDs.Column, brokenAnchors},
+	Reads:  []percolator.Column{documents.Column, wantedAnchors.Column, pageIDs.Column, brokenAnchors},
 	Shards: 32,
 	Fold:   foldIncoming,
 }
@@ -80,5 +80,6 @@ func foldIncoming(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
 	if idsChanged || len(anchors) > 0 {
 		foldAnchors(tx, chunk.Key, anchors, idsChanged)
 	}
+	setFingerprint(tx, chunk.Key, in)
 	return incomings.encode(in), nil
 }

@@ -55,10 +55,11 @@ type Observer struct {
 
 type observer struct {
 	Observer
-	index                 int
-	notifyTable, ackTable string
-	runs, failures        atomic.Uint64
-	bookmarks             bookmarks
+	index                    int
+	notifyTable, ackTable    string
+	runs, failures           atomic.Uint64
+	hasParked, foundUnparked atomic.Bool
+	bookmarks                bookmarks
 }
 
 func (o Observer) validate() error {

@@ -44,10 +44,16 @@ func (s *Snapshot) parkedNotes(r Range) iter.Seq2[Cell, parkedNote] {
 	}
 }
 
+// anyParked stops looking where this process is the only one that could park a row, and has not.
 func (o *observer) anyParked(s *Snapshot) bool {
+	if o.foundUnparked.Load() && !o.hasParked.Load() {
+		return false
+	}
 	for range s.Scan(RowPrefix(parkedTable, o.parkedRow(""))) {
+		o.hasParked.Store(true)
 		return true
 	}
+	o.foundUnparked.Store(!s.Remote() && s.err == nil)
 	return false
 }
 
@@ -64,6 +70,7 @@ func (db *DB) setAside(ctx context.Context, q *queue, t task, cause error) {
 		return
 	}
 	db.options.Log.Error("parked a row", "observer", q.Name, "row", t.name, "error", cause)
+	q.hasParked.Store(true)
 	summary, _, _ := strings.Cut(cause.Error(), "\n")
 	err := db.UpdateNoSync(ctx, func(tx *Tx) error {
 		tx.cleared = tx.present(t.taken)

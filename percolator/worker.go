@@ -87,8 +87,9 @@ func (db *DB) process(ctx context.Context, taken *batch, try func(context.Contex
 			taken.tasks = slices.Delete(taken.tasks, failure.task, failure.task+1)
 			continue
 		default:
+			// A smaller batch is less likely to conflict, or to time out.
+			size = (size + 1) / 2
 			if tries++; errors.Is(err, ErrConflict) {
-				size = (size + 1) / 2
 				continue
 			}
 			db.report("run observer "+q.Name, err)
