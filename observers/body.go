@@ -2,6 +2,7 @@ package observers
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -15,7 +16,8 @@ var bodies = percolator.Column{Table: "bodies"}
 // Neither constructor can fail with these options.
 var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true),
+			zstd.WithEncoderConcurrency((runtime.NumCPU()+1)/2))
 		return e
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {

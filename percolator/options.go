@@ -37,7 +37,7 @@ type Options struct {
 
 func (o Options) withDefaults(exclusive bool) Options {
 	if exclusive {
-		o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+		o.Workers = cmp.Or(o.Workers, min(runtime.GOMAXPROCS(0), runtime.NumCPU()))
 	}
 	o.Workers = cmp.Or(o.Workers, 16)
 	o.Attempts = cmp.Or(o.Attempts, 5)

@@ -24,9 +24,9 @@ import (
 // the processors, which the daemons share with each other and with MongoDB.
 func BenchmarkThreeDaemonsAgainstOne(b *testing.B) {
 	const (
-		hosts, pagesPerHost = 240, 3
-		connections         = 8
-		latency             = time.Second
+		hosts, pagesPerHost = 200, 2
+		connections         = 2
+		latency             = time.Second / 2
 	)
 	var seeds []string
 	for range hosts {

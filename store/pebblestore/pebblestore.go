@@ -91,7 +91,7 @@ func (s *Store) write(records []store.Record) error {
 
 // Pin implements [store.Exclusive].
 func (s *Store) Pin() store.View {
-	return reader{s.db.NewSnapshot()}
+	return &view{reader: reader{s.db.NewSnapshot()}}
 }
 
 // Timestamps implements [store.Store].
