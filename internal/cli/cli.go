@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -37,7 +35,7 @@ type app struct {
 
 // Run runs the command that args name, as the whole work of the process, and returns its exit status.
 func Run(ctx context.Context, args ...string) int {
-	tuneRuntime()
+	tuneCollector()
 	// A closed pipe must not kill a process that serves others.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
@@ -59,20 +57,6 @@ func Run(ctx context.Context, args ...string) int {
 		}
 	}
 	return status
-}
-
-// tuneRuntime leaves alone whatever the user has set.
-func tuneRuntime() {
-	// A crawl keeps every processor busy, and Go then looks at the network only
-	// every 10 ms. Spare threads let the system wake a query at once.
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 4)
-	}
-	// This trades some memory for much less collecting.
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(600 << 20)
-	}
 }
 
 func (a *app) root() *cobra.Command {
