@@ -83,11 +83,13 @@ func (b *bench) firstCrawls() {
 			compareCosts(work, costs[0], "Colly with a tokenizer loop", costs[2], 0)
 		}
 		compareCosts(work, costs[0], "wget2", costs[3], 0)
+		_, withLogs := files(b.path("data"), "*")
 		execute(b.command(b.path("data"), "verify"))
 		if m == b.mainManual() {
 			_, stored := files(b.path("data"), "*")
 			_, raw := files(b.folder(m), "*.html")
-			report("Size of the store, "+m.name, fmt.Sprintf("%d MB for %d MB of HTML", stored/1e6, raw/1e6), "")
+			report("Size of the store, "+m.name, fmt.Sprintf("%d MB for %d MB of HTML; %d MB with spare log files, until it is next opened",
+				stored/1e6, raw/1e6, withLogs/1e6), "")
 		}
 	}
 }

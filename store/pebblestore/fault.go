@@ -94,6 +94,10 @@ func (f guardedFile) SyncTo(length int64) (bool, error) {
 	return full, f.halt.onWrite(f.name, err)
 }
 
+// Preallocate does nothing. Pebble would reserve more than a memtable's size for
+// each log file, so that a store of a few megabytes took half a gigabyte of disk.
+func (guardedFile) Preallocate(int64, int64) error { return nil }
+
 func (f guardedFile) Sync() error     { return f.halt.onWrite(f.name, f.File.Sync()) }
 func (f guardedFile) SyncData() error { return f.halt.onWrite(f.name, f.File.SyncData()) }
 func (f guardedFile) Close() error    { return f.halt.onWrite(f.name, f.File.Close()) }
