@@ -1,11 +1,11 @@
 package observers
 
 import (
+	"bytes"
 	"fmt"
-	"runtime"
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/klauspost/compress/s2"
 
 	"example.com/percolator/percolator"
 )
@@ -13,21 +13,14 @@ import (
 // bodies is a table of its own, so that scans of the pages do not wade through it.
 var bodies = percolator.Column{Table: "bodies"}
 
-// Neither constructor can fail with these options.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true),
-			zstd.WithEncoderConcurrency((runtime.NumCPU()+1)/2))
-		return e
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil)
-		return d
-	})
-)
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
+// compress uses S2, since zstd makes a crawl up to a tenth slower and its store little smaller.
 func compress(body []byte) []byte {
-	return compressor().EncodeAll(body, make([]byte, 0, len(body)/6+64))
+	buffer := bodyBuffers.Get().(*[]byte)
+	defer bodyBuffers.Put(buffer)
+	*buffer = s2.Encode((*buffer)[:cap(*buffer)], body)
+	return bytes.Clone(*buffer)
 }
 
 // readBody returns a node's stored body, in buffer if that has room.
@@ -37,7 +30,7 @@ func readBody(s *percolator.Snapshot, node string, buffer []byte) []byte {
 		s.Fail(fmt.Errorf("%v is missing", bodies.At(node)))
 		return nil
 	}
-	body, err := decompressor().DecodeAll(packed, buffer[:0])
+	body, err := s2.Decode(buffer[:cap(buffer)], packed)
 	if err != nil {
 		s.Fail(fmt.Errorf("%v: %w", bodies.At(node), err))
 	}

@@ -3,7 +3,6 @@ package observers
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"example.com/percolator/internal/web"
 	"example.com/percolator/internal/wire"
@@ -58,8 +57,6 @@ func (ix *Index) extractObserver() percolator.Observer {
 		},
 	}
 }
-
-var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (ix *Index) extract(s *percolator.Snapshot, node string, st standing, v version) (e extraction) {
 	if !v.counts(st) {
