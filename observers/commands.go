@@ -29,7 +29,7 @@ func (ix *Index) Ingest(ctx context.Context, keys iter.Seq[string], given Settin
 		}
 		j.targets += len(some)
 		return ix.advance(ctx, j, func(tx *percolator.Tx) error {
-			tx.PrefetchRows(some, seeds.Column, versions.Column, standings.Column)
+			prefetchSeeds(tx.Snapshot, some, given)
 			for _, key := range some {
 				addSeed(tx, key, given, j)
 			}
@@ -59,6 +59,7 @@ func (ix *Index) Ingest(ctx context.Context, keys iter.Seq[string], given Settin
 func (ix *Index) plan(ctx context.Context, kind JobKind, keys []string, bulk bool, sitesOf func(*percolator.Snapshot, string) ([]string, error)) (job, error) {
 	var names []string
 	err := ix.db.View(ctx, func(s *percolator.Snapshot) error {
+		prefetchSeeds(s, keys, Settings{})
 		for _, key := range keys {
 			found, err := sitesOf(s, key)
 			if err != nil {

@@ -3,6 +3,7 @@ package observers
 import (
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -88,9 +89,10 @@ func refile(tx *percolator.Tx, key string, from, to []string) {
 	}
 }
 
-// duplicatesObserver keeps the buckets.
+// duplicatesObserver keeps the buckets. It is serial because a page that many
+// hosts have alike, such as a parked domain's, would make all its runs conflict.
 func duplicatesObserver() percolator.Observer {
-	return percolator.Observer{Name: duplicatesName, Receive: func(tx *percolator.Tx, _ string, messages [][]byte, _ bool) error {
+	return percolator.Observer{Name: duplicatesName, Serial: true, Patience: time.Second, Receive: func(tx *percolator.Tx, _ string, messages [][]byte, _ bool) error {
 		moves := make([]refiling, len(messages))
 		var rows []string
 		for i, message := range messages {

@@ -20,7 +20,7 @@ func (ix *Index) record(ctx context.Context, results []result, scheduled bool) e
 		ctx = percolator.WithTags(ctx, backgroundTags(results)...)
 	}
 	return ix.db.UpdateNoSync(ctx, func(tx *percolator.Tx) error {
-		tx.PrefetchRows(nodes, standings.Column, versions.Column, visits.Column)
+		tx.PrefetchRows(nodes, standings.Column, versions.Column, visits.Column, seeds.Column)
 		for _, r := range results {
 			ix.recordOne(tx, r, time.Now())
 		}

@@ -92,6 +92,20 @@ func siteFor(s *percolator.Snapshot, key string, given Settings) site {
 	return found.with(given)
 }
 
+// prefetchSeeds fetches, from a shared store, most of what adding seeds will read.
+func prefetchSeeds(s *percolator.Snapshot, keys []string, given Settings) {
+	if !s.Remote() {
+		return
+	}
+	var cells []percolator.Cell
+	for _, key := range keys {
+		site := string(areaOf(key, valueOr(given.Scope, ScopeHost)))
+		cells = append(cells, seeds.At(key), versions.At(key), standings.At(key), fromSeeds.SourceCell(key), namedHosts.At(web.Hostname(key)),
+			sites.At(site), siteSeeds.At(site), siteJobs.At(site), areaCoverage.At(site), percolator.Cell{Table: areasTable, Row: site, Column: site})
+	}
+	s.Prefetch(cells...)
+}
+
 // addSeed adds or renews a seed for a job. A known seed has its whole site refreshed.
 func addSeed(tx *percolator.Tx, key string, given Settings, j job) {
 	old, known := seeds.find(tx.Snapshot, key)

@@ -2,7 +2,9 @@ package percolator
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -35,39 +37,44 @@ type scanner struct {
 }
 
 func (db *DB) scan(ctx context.Context, q *queue) {
-	lapped, heldBack, few, began := false, false, false, time.Now()
-	err := db.View(ctx, func(s *Snapshot) error {
-		lo, hi := db.share()
-		if lo == hi {
-			lapped = true
-			return nil
-		}
-		sc := scanner{Snapshot: s, queue: q, heldBack: map[tagSet]bool{}}
-		share, start := q.notesAt(lo, hi), placeName(lo+rand.N(hi-lo))
-		lapped = sc.lap(share.From(start)) && sc.lap(share.Before(start))
-		few = sc.claimed > 0 && sc.claimed < scanRows && sc.weight < batchBytes/16
-		for _, held := range sc.heldBack {
-			heldBack = heldBack || held
-		}
-		return nil
-	})
+	sc, began := scanner{Snapshot: &Snapshot{}, queue: q, heldBack: map[tagSet]bool{}}, time.Now()
+	lapped, err := sc.run(ctx, db)
+	rest := min(restPerLook*time.Since(began), idlePoll)
 	if db.report("scan notifications", err); err != nil {
 		_ = sleep(ctx, idlePoll)
 	}
 	b := db.backlog
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// A patient observer lets more notes gather, since each transaction costs round trips.
-	if q.scanning = q.scanning && few && q.Patience > 0; q.scanning {
-		time.AfterFunc(q.Patience, func() { b.allowScan(q) })
+	// Each transaction on a shared store costs round trips, so after a small batch
+	// more notes are left to gather: the longer, the slower the store has become.
+	few := sc.claimed > 0 && sc.claimed < scanRows && sc.weight < batchBytes/16
+	if q.scanning = q.scanning && few; q.scanning {
+		time.AfterFunc(max(q.Patience, rest), func() { b.allowScan(q) })
 	}
-	if heldBack && !q.heldBack {
+	if !q.heldBack && slices.Contains(slices.Collect(maps.Values(sc.heldBack)), true) {
 		q.heldBack = true
-		time.AfterFunc(max(busyPoll, min(restPerLook*time.Since(began), idlePoll)), func() { b.markUnseen(q) })
+		time.AfterFunc(max(busyPoll, rest), func() { b.markUnseen(q) })
 	}
-	if (err != nil || !lapped) && !q.complete {
+	if !lapped && !q.complete {
 		q.unseen = true
 	}
+}
+
+// run makes one lap of this process's share, and reports whether it got round. It needs
+// no round trip to check the safe point, since whoever runs a note reads it again.
+func (sc *scanner) run(ctx context.Context, db *DB) (lapped bool, err error) {
+	lo, hi := db.share()
+	if lo == hi {
+		return true, nil
+	}
+	if err := sc.begin(ctx, db); err != nil {
+		return false, err
+	}
+	defer sc.end()
+	share, start := sc.queue.notesAt(lo, hi), placeName(lo+rand.N(hi-lo))
+	lapped = sc.lap(share.From(start)) && sc.lap(share.Before(start))
+	return lapped && sc.err == nil, sc.err
 }
 
 // sweep claims rows in r, and reports whether it got to the end.

@@ -26,8 +26,9 @@ func BenchmarkThreeDaemonsAgainstOne(b *testing.B) {
 	const (
 		hosts, pagesPerHost = 200, 2
 		connections         = 2
-		latency             = time.Second / 2
+		latency             = time.Second
 	)
+	patience = 15 * time.Minute
 	var seeds []string
 	for range hosts {
 		site := testsite.New(b)
@@ -37,7 +38,8 @@ func BenchmarkThreeDaemonsAgainstOne(b *testing.B) {
 	}
 	crawl := func(n int) float64 {
 		store := "STORE=" + mongotest.URI(b)
-		daemons, ix := workforce(b, n, store, "FETCH_MAX_CONNECTIONS="+strconv.Itoa(connections)), newIndex(b, store)
+		daemons, ix := workforce(b, n, store, "LEASE=10s", "FETCH_MAX_CONNECTIONS="+strconv.Itoa(connections)), newIndex(b, store)
+		time.Sleep(4 * time.Second) // for the shares to be agreed
 		began := time.Now()
 		ix.run(append([]string{"ingest", "--detach"}, seeds...)...)
 		daemons["first"].settle()

@@ -85,7 +85,7 @@ func (s *solver) readAhead(steps []step) {
 	for _, st := range steps {
 		cells = append(s.appendPlaces(cells, st.tree, st.node), s.OutColumn().At(st.node))
 		if st.action == suspect || st.action == derive {
-			cells = append(cells, s.Tree(st.tree).sourceCell(st.node))
+			cells = append(cells, s.Tree(st.tree).SourceCell(st.node))
 		}
 	}
 	s.tx.Prefetch(cells...)
@@ -248,7 +248,7 @@ func (s *solver) drop(tree, node string) {
 // forgetIfEmpty spares later changes the work of a tree that has no nodes.
 func (s *solver) forgetIfEmpty(tree string) {
 	t := s.Tree(tree)
-	for range s.tx.Scan(percolator.RowPrefix(t.sourceCell("").Table, t.row(""))) {
+	for range s.tx.Scan(percolator.RowPrefix(t.SourceCell("").Table, t.row(""))) {
 		return
 	}
 	for range t.Reached(s.tx.Snapshot, "") {

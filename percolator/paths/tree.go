@@ -44,7 +44,8 @@ func (p *Place) Wire(c *wire.Codec) {
 
 func (t Tree) row(node string) string { return t.name + "\x00" + node }
 
-func (t Tree) sourceCell(node string) percolator.Cell {
+// SourceCell returns the cell that [Tree.IsSource] reads, for prefetching.
+func (t Tree) SourceCell(node string) percolator.Cell {
 	return percolator.Cell{Table: t.graph.Name + ".source", Row: t.row(node)}
 }
 
@@ -55,7 +56,7 @@ func (t Tree) PlaceCell(node string) percolator.Cell {
 
 // IsSource reports whether node is one of the tree's sources.
 func (t Tree) IsSource(s *percolator.Snapshot, node string) bool {
-	return s.Get(t.sourceCell(node)) != nil
+	return s.Get(t.SourceCell(node)) != nil
 }
 
 // AddSource makes node a source, if it is not one.
@@ -64,7 +65,7 @@ func (t Tree) AddSource(tx *percolator.Tx, node string) {
 		tx.Fail(fmt.Errorf("tree %q: a name must not hold a zero byte", t.name))
 	}
 	if !t.IsSource(tx.Snapshot, node) {
-		tx.Set(t.sourceCell(node), nil)
+		tx.Set(t.SourceCell(node), nil)
 		t.graph.send(tx, message{node: node, source: true, tree: t.name})
 	}
 }
@@ -72,7 +73,7 @@ func (t Tree) AddSource(tx *percolator.Tx, node string) {
 // RemoveSource makes node an ordinary node, if it is a source.
 func (t Tree) RemoveSource(tx *percolator.Tx, node string) {
 	if t.IsSource(tx.Snapshot, node) {
-		tx.Delete(t.sourceCell(node))
+		tx.Delete(t.SourceCell(node))
 		t.graph.send(tx, message{node: node, source: true, tree: t.name})
 	}
 }

@@ -83,7 +83,7 @@ func (r Reducer) Get(s *percolator.Snapshot, key string) []byte { return s.Get(r
 // Observer returns the observer that folds.
 func (r Reducer) Observer() percolator.Observer {
 	if r.Shards > 0 {
-		return percolator.Observer{Name: r.Name, Receive: r.receiveShard, Batch: 1}
+		return percolator.Observer{Name: r.Name, Receive: r.receiveShard, Batch: (r.Shards + 3) / 4}
 	}
 	return percolator.Observer{Name: r.Name, Receive: r.receive, Reads: append([]percolator.Column{r.Column(), r.unfinished()}, r.Reads...)}
 }
