@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
-
 	"example.com/percolator/internal/web"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
@@ -76,7 +74,7 @@ func (a *audit) checkExtraction(node string) {
 func (a *audit) checkBody(node string, content web.Hash) bool {
 	got := absent
 	if packed := a.Get(bodies.At(node)); packed != nil {
-		body, err := s2.Decode(nil, packed)
+		body, err := decompress(nil, packed)
 		if got = web.Hash(sha256.Sum256(body)).String(); err != nil {
 			got = "damaged: " + err.Error()
 		}
