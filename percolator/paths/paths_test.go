@@ -250,3 +250,25 @@ func TestForgottenTreeThatReturnsMissesNoEdit(t *testing.T) {
 		}
 	})
 }
+
+func TestSourceThatComesAndGoesUnseenKeepsNoTree(t *testing.T) {
+	g := Graph{Name: "g"}
+	r, tree := rig.New(t, rig.OneStep, percolator.Options{}, g.Observer()), g.Tree("")
+	r.Write(0, func(tx *percolator.Tx) { tree.AddSource(tx, "a") })
+	r.Finish()
+	// The tree's last node is dropped while the message about b is still on its way.
+	r.Write(0, func(tx *percolator.Tx) {
+		tree.RemoveSource(tx, "a")
+		tree.AddSource(tx, "b")
+		s := newSolver(g, tx, "")
+		s.suspect("", "a")
+		s.solve(finished)
+		tree.RemoveSource(tx, "b")
+	})
+	r.Finish()
+	r.Look(func(s *percolator.Snapshot) {
+		if s.Get(g.trees().At("")) != nil {
+			t.Error("the tree has no node, yet every edit would still visit it")
+		}
+	})
+}

@@ -247,11 +247,7 @@ func (s *solver) drop(tree, node string) {
 
 // forgetIfEmpty spares later changes the work of a tree that has no nodes.
 func (s *solver) forgetIfEmpty(tree string) {
-	t := s.Tree(tree)
-	for range s.tx.Scan(percolator.RowPrefix(t.SourceCell("").Table, t.row(""))) {
-		return
-	}
-	for range t.Reached(s.tx.Snapshot, "") {
+	for range s.Tree(tree).Reached(s.tx.Snapshot, "") {
 		return
 	}
 	s.tx.Delete(s.trees().At(tree))
