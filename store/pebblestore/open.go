@@ -132,8 +132,19 @@ func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
 		FilterPolicy: bloom.FilterPolicy(10),
 		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
 	}
-	options.TargetFileSizes[0] = 16 << 20
+	options.TargetFileSizes[0], options.TargetFileSizes[1] = 8<<20, 8<<20
+	options.Experimental.SpanPolicyFunc = splitByPrefix
 	return options
+}
+
+// splitByPrefix ends a table where the first two bytes of the keys change. Opening
+// flushes the log, and a table of the last run's few writes would otherwise span
+// all the keys between them, so that compacting it rewrote the whole level.
+func splitByPrefix(first []byte) (policy pebble.SpanPolicy, end []byte, err error) {
+	if len(first) >= 2 && first[1] < 0xff {
+		end = []byte{first[0], first[1] + 1}
+	}
+	return policy, end, nil
 }
 
 // Close releases the store. Every write is durable afterwards. All other calls
