@@ -113,7 +113,7 @@ func openPebble(dir string) barePebble {
 		L0CompactionThreshold: 8, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20, MemTableStopWritesThreshold: 4,
 	}
 	o.Levels[0] = pebble.LevelOptions{BlockSize: 8 << 10, FilterPolicy: bloom.FilterPolicy(10)}
-	o.TargetFileSizes[0] = 16 << 20
+	o.TargetFileSizes[0], o.TargetFileSizes[1] = 8<<20, 8<<20
 	return barePebble{must(pebble.Open(dir, o))}
 }
 
