@@ -14,6 +14,8 @@ const (
 	bucketBytes = 1 << 10
 	// cacheWays makes a bucket two cache lines.
 	cacheWays = 6
+	// pageBuckets is how many buckets are allocated together. A short run pays only for the pages that it uses.
+	pageBuckets = 64
 	// formUnwritten is the cache's own form: no record at the stamped time, or since.
 	formUnwritten = 0xff
 )
@@ -27,7 +29,8 @@ const (
 // place for that check, and adding it beside one doubles the memory accesses.
 type cellCache struct {
 	seed    maphash.Seed
-	buckets []cacheBucket
+	buckets uint64
+	pages   []atomic.Pointer[[pageBuckets]cacheBucket]
 	room    atomic.Int64 // bytes
 }
 
@@ -42,15 +45,24 @@ type cacheBucket struct {
 type cacheTag uint16
 
 func newCellCache(bytes int) *cellCache {
-	c := &cellCache{seed: maphash.MakeSeed(), buckets: make([]cacheBucket, max(bytes/bucketBytes, 1))}
+	c := &cellCache{seed: maphash.MakeSeed(), buckets: uint64(max(bytes/bucketBytes, 1))}
+	c.pages = make([]atomic.Pointer[[pageBuckets]cacheBucket], (c.buckets+pageBuckets-1)/pageBuckets)
 	c.room.Store(int64(bytes - bytes/8)) // the buckets take the rest
 	return c
+}
+
+func (c *cellCache) bucket(i uint64) *cacheBucket {
+	page := &c.pages[i/pageBuckets]
+	if page.Load() == nil {
+		page.CompareAndSwap(nil, new([pageBuckets]cacheBucket))
+	}
+	return &page.Load()[i%pageBuckets]
 }
 
 // find locks the bucket of key, and returns the way that holds it, or -1.
 func (c *cellCache) find(key string) (b *cacheBucket, tag cacheTag, way int) {
 	hash := maphash.String(c.seed, key)
-	b, tag = &c.buckets[hash>>32*uint64(len(c.buckets))>>32], cacheTag(min(len(key), cachedBytes))<<4|cacheTag(hash&15)
+	b, tag = c.bucket(hash>>32*c.buckets>>32), cacheTag(min(len(key), cachedBytes))<<4|cacheTag(hash&15)
 	b.mu.Lock()
 	for way, other := range b.tags {
 		if other == tag && b.entries[way][:len(key)] == key {
