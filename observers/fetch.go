@@ -67,7 +67,7 @@ func (ix *Index) fetchAll(ctx context.Context, row string, messages [][]byte) er
 			return err
 		}
 	}
-	results := make(chan result, recordGroup)
+	results := make(chan *result, recordGroup) // pointers, since thousands of hosts each have one
 	stages, ctx := errgroup.WithContext(ctx)
 	stages.Go(func() error {
 		defer close(results)
@@ -85,8 +85,8 @@ func (ix *Index) fetchAll(ctx context.Context, row string, messages [][]byte) er
 }
 
 // groupWith returns first with the results that come hard on its heels.
-func groupWith(first result, results <-chan result) []result {
-	group, size := []result{first}, len(first.packed)
+func groupWith(first *result, results <-chan *result) []*result {
+	group, size := []*result{first}, len(first.packed)
 	for late := time.After(recordWait); len(group) < recordGroup && size < recordBytes; {
 		select {
 		case r, more := <-results:
@@ -101,7 +101,7 @@ func groupWith(first result, results <-chan result) []result {
 	return group
 }
 
-func (ix *Index) download(ctx context.Context, requests []request, results chan<- result) error {
+func (ix *Index) download(ctx context.Context, requests []request, results chan<- *result) error {
 	errands := make(chan errand)
 	group, ctx := errgroup.WithContext(ctx)
 	for range min(len(requests), ix.client.Connections(keyOf(requests[0].node))) {
@@ -109,7 +109,7 @@ func (ix *Index) download(ctx context.Context, requests []request, results chan<
 			for e := range errands {
 				r, err := ix.run(ctx, e)
 				if err == nil {
-					err = send(ctx, results, r)
+					err = send(ctx, results, &r)
 				}
 				if err != nil {
 					return err

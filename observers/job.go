@@ -91,7 +91,7 @@ var anyBackground = tagOf("background", "")
 func anyBulk(kind JobKind) percolator.Tag { return tagOf("bulk", string(kind)) }
 
 // backgroundTags are for the changes that scheduled fetches find.
-func backgroundTags(results []result) []percolator.Tag {
+func backgroundTags(results []*result) []percolator.Tag {
 	tags := []percolator.Tag{anyBackground}
 	for _, r := range results {
 		for _, site := range r.standing.sites {

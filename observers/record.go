@@ -10,7 +10,7 @@ import (
 )
 
 // record commits the results of fetches from one host.
-func (ix *Index) record(ctx context.Context, results []result, scheduled bool) error {
+func (ix *Index) record(ctx context.Context, results []*result, scheduled bool) error {
 	nodes := make([]string, len(results))
 	for i, r := range results {
 		nodes[i] = r.node
@@ -22,7 +22,7 @@ func (ix *Index) record(ctx context.Context, results []result, scheduled bool) e
 	return ix.db.UpdateNoSync(ctx, func(tx *percolator.Tx) error {
 		tx.PrefetchRows(nodes, standings.Column, versions.Column, visits.Column, seeds.Column)
 		for _, r := range results {
-			ix.recordOne(tx, r, time.Now())
+			ix.recordOne(tx, *r, time.Now())
 		}
 		return nil
 	})
