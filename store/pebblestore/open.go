@@ -32,7 +32,7 @@ var (
 
 // Options tune a store. The zero value is ready to use.
 type Options struct {
-	// CacheBytes sizes the block cache. Default 128 MiB.
+	// CacheBytes sizes the block cache. Default 64 MiB.
 	CacheBytes int64
 	// FS is the file system. Default: the operating system's.
 	FS vfs.FS
@@ -56,7 +56,7 @@ func (o Options) Open(dir string) (*Store, error) {
 }
 
 func (o Options) withDefaults() Options {
-	o.CacheBytes = cmp.Or(o.CacheBytes, 128<<20)
+	o.CacheBytes = cmp.Or(o.CacheBytes, 64<<20)
 	if o.FS == nil {
 		o.FS = vfs.Default
 	}

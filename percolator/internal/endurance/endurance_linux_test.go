@@ -118,7 +118,7 @@ func cell(i int) percolator.Cell { return percolator.Cell{Table: "t", Row: strco
 func overwrite(b *testing.B, options percolator.Options) {
 	db, st := open(b, options)
 	random, value := rand.NewChaCha8([32]byte{}), make([]byte, 100)
-	for i := 1; i <= 3_000_000; i++ {
+	for i := 1; i <= 5_000_000; i++ {
 		_, _ = random.Read(value) // it cannot fail
 		must(b, db.UpdateNoSync(b.Context(), func(tx *percolator.Tx) error { tx.Set(cell(i), value); return nil }))
 		if i%250_000 > 0 {
