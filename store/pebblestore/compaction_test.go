@@ -1,13 +1,11 @@
-package pebblestore_test
+package pebblestore
 
 import (
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"example.com/percolator/store"
-	"example.com/percolator/store/pebblestore"
 )
 
 func TestShortRunsDoNotRewriteWhatTheyLeftAlone(t *testing.T) {
@@ -16,20 +14,13 @@ func TestShortRunsDoNotRewriteWhatTheyLeftAlone(t *testing.T) {
 	records := []store.Record{{Key: "cm bulk", Value: bulk}}
 	copies := map[string]bool{}
 	for range 30 {
-		st, err := pebblestore.Open(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := st.Commit(records); err != nil {
-			t.Fatal(err)
-		}
-		if err := st.Close(); err != nil {
-			t.Fatal(err)
-		}
+		st, err := Open(dir)
+		must(t, err)
+		must(t, st.Commit(records))
+		must(t, st.Close())
 		records = []store.Record{{Key: "ca before", Value: []byte("x")}, {Key: "cz after", Value: []byte("x")}}
-		tables, _ := filepath.Glob(filepath.Join(dir, "*.sst"))
-		for _, name := range tables {
-			if info, err := os.Stat(name); err == nil && info.Size() >= int64(len(bulk)) {
+		for _, name := range glob(t, dir, "*") {
+			if info, err := os.Stat(name); err == nil && matches(info.Name(), tableFiles) && info.Size() >= int64(len(bulk)) {
 				copies[name] = true
 			}
 		}

@@ -1,12 +1,16 @@
 package pebblestore
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -94,34 +98,69 @@ func work(t *testing.T, o Options, promised *progress) error {
 	return nil
 }
 
-func TestPowerCutLeavesAPrefix(t *testing.T) {
-	type cut struct {
-		disk               vfs.FS
+// crashOften works on a store, and then opens each copy that crash made of its disk.
+// Crash is called before every write, and may return nil.
+func crashOften(t *testing.T, crash func(disk *vfs.MemFS, isNew bool) *vfs.MemFS) {
+	type remains struct {
+		disk               *vfs.MemFS
 		commits, timestamp int64
 	}
 	var (
 		mu       sync.Mutex
-		cuts     []cut
+		crashes  []remains
 		promised progress
 		disk     = vfs.NewCrashableMem()
-		random   = rand.New(rand.NewPCG(1, 2))
 	)
-	cutPower := errorfs.InjectorFunc(func(op errorfs.Op) error {
+	beforeWrite := errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && matches(path.Base(op.Path), logFiles) {
+			time.Sleep(20 * time.Millisecond) // lets Pebble's cleaner get ahead
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		// Every step of creation, and a sample of the rest.
-		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && (promised.commits.Load() == 0 || random.IntN(3) == 0) {
-			c := cut{commits: promised.commits.Load(), timestamp: promised.timestamp.Load()}
-			c.disk = disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 45 * random.IntN(3), RNG: random})
-			cuts = append(cuts, c)
+		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			r := remains{commits: promised.commits.Load(), timestamp: promised.timestamp.Load()}
+			if r.disk = crash(disk, r.commits == 0); r.disk != nil {
+				crashes = append(crashes, r)
+			}
 		}
 		return nil
 	})
-	must(t, work(t, Options{FS: errorfs.Wrap(disk, cutPower)}, &promised))
-	t.Log(len(cuts), "power cuts")
-	for _, c := range cuts {
-		if next := wantPrefix(t, c.disk, nested, int(c.commits)); int64(next) <= c.timestamp {
-			t.Fatalf("got timestamp %d after %d", next, c.timestamp)
+	must(t, work(t, Options{FS: errorfs.Wrap(disk, beforeWrite)}, &promised))
+	t.Log(len(crashes), "crashes")
+	for _, r := range crashes {
+		if next := wantPrefix(t, r.disk, nested, int(r.commits)); int64(next) <= r.timestamp {
+			t.Fatalf("got timestamp %d after %d", next, r.timestamp)
 		}
 	}
+}
+
+func TestPowerCutLeavesAPrefix(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	crashOften(t, func(disk *vfs.MemFS, isNew bool) *vfs.MemFS {
+		if !isNew && random.IntN(3) != 0 {
+			return nil
+		}
+		return disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 45 * random.IntN(3), RNG: random})
+	})
+}
+
+// A simulated power cut brings back the files whose removal was not synced. A kill does not.
+func TestKillLeavesAPrefix(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var last []string
+	crashOften(t, func(disk *vfs.MemFS, _ bool) *vfs.MemFS {
+		folder, err := disk.OpenDir(nested)
+		if err != nil {
+			return nil // it is yet to be made
+		}
+		names, err := disk.List(nested)
+		if err := errors.Join(err, folder.Sync(), folder.Close()); err != nil {
+			t.Error(err)
+		}
+		if slices.Sort(names); slices.Equal(names, last) {
+			return nil
+		}
+		last = names
+		return disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: random})
+	})
 }

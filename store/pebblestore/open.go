@@ -134,6 +134,7 @@ func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
 	}
 	options.TargetFileSizes[0], options.TargetFileSizes[1] = 8<<20, 8<<20
 	options.Experimental.SpanPolicyFunc = splitByPrefix
+	keepOneLog(options)
 	return options
 }
 
