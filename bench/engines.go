@@ -99,7 +99,7 @@ func (e badgerEngine) update(change func(cells)) {
 
 func (e badgerEngine) close() { check(e.db.Close()) }
 
-// barePebble has no transactions. It is tuned as Percolator tunes it.
+// barePebble has no transactions. Its memory, levels and tables are sized as in pebblestore.
 type barePebble struct{ db *pebble.DB }
 
 type quiet struct{ pebble.Logger }

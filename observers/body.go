@@ -43,7 +43,12 @@ func decompress(buffer, value []byte) (body []byte, err error) {
 
 // readBody returns a node's stored body, in buffer if that has room.
 func readBody(s *percolator.Snapshot, node string, buffer []byte) []byte {
-	body, err := decompress(buffer, s.Get(bodies.At(node)))
+	packed := s.Get(bodies.At(node))
+	if packed == nil {
+		s.Fail(fmt.Errorf("%v is missing", bodies.At(node)))
+		return nil
+	}
+	body, err := decompress(buffer, packed)
 	if err != nil {
 		s.Fail(fmt.Errorf("%v: %w", bodies.At(node), err))
 	}

@@ -22,13 +22,13 @@ func (ix *Index) record(ctx context.Context, results []*result, scheduled bool) 
 	return ix.db.UpdateNoSync(ctx, func(tx *percolator.Tx) error {
 		tx.PrefetchRows(nodes, standings.Column, versions.Column, visits.Column, seeds.Column)
 		for _, r := range results {
-			ix.recordOne(tx, *r, time.Now())
+			ix.recordOne(tx, r, time.Now())
 		}
 		return nil
 	})
 }
 
-func (ix *Index) recordOne(tx *percolator.Tx, r result, now time.Time) {
+func (ix *Index) recordOne(tx *percolator.Tx, r *result, now time.Time) {
 	node := r.node
 	old, v := versions.get(tx.Snapshot, node), visits.get(tx.Snapshot, node)
 	switch {
@@ -65,7 +65,7 @@ func (ix *Index) recordOne(tx *percolator.Tx, r result, now time.Time) {
 	visits.set(tx, node, v)
 }
 
-func (r result) nextVersion(old version) version {
+func (r *result) nextVersion(old version) version {
 	next := version{answer: answer{outcome: r.Outcome}, landing: r.landing}
 	switch r.Outcome {
 	case web.Unchanged:
@@ -84,7 +84,7 @@ func (r result) nextVersion(old version) version {
 	return next
 }
 
-func (ix *Index) noteVisit(v *visit, r result, changed bool, now time.Time) {
+func (ix *Index) noteVisit(v *visit, r *result, changed bool, now time.Time) {
 	v.asked = r.asked
 	if r.Outcome == web.Failed {
 		if v.failingSince.IsZero() {
