@@ -172,8 +172,9 @@ func TestPowerCuts(t *testing.T) {
 			disks = 34
 		}
 		w.options.CollectEvery = 5 * time.Millisecond
-		commits, entries := 0, 0
-		for seed := range disks {
+		// On a busy machine every cut of a disk can come before there is anything to lose.
+		commits, entries, seed := 0, 0, 0
+		for ; seed < disks || commits == 0 || entries == 0; seed++ {
 			m := &machine{world: w, random: rand.New(rand.NewPCG(uint64(seed), 0)), disk: vfs.NewCrashableMem()}
 			for range cutsPerDisk {
 				m.boot(1 + m.random.IntN(400))
@@ -181,7 +182,6 @@ func TestPowerCuts(t *testing.T) {
 			commits, entries = commits+m.told.commits[0]+m.told.commits[1], entries+len(m.told.entries)
 			m.boot(1) // to check the last cut
 		}
-		w.Logf("%d power cuts, %d acknowledged commits, %d feed entries read", disks*cutsPerDisk, commits, entries)
-		wantEqual(w, "there was something to lose", commits > 0 && entries > 0, true)
+		w.Logf("%d power cuts, %d acknowledged commits, %d feed entries read", seed*cutsPerDisk, commits, entries)
 	})
 }
