@@ -81,6 +81,24 @@ func TestParkedMessagesKeepTheirOrder(t *testing.T) {
 	})
 }
 
+func TestRetryResumesEveryJobThatARowHeldUp(t *testing.T) {
+	on(t, everyPath, func(w *world) {
+		w.options.Attempts = 1
+		var mended atomic.Bool
+		p := w.open(sequence(func(int) bool { return !mended.Load() }))
+		for job := range 2 {
+			p.updateIn(percolator.WithTags(w.ctx, percolator.Tag(job)), sendNumbers(job, job+1))
+		}
+		w.wantError(p.Settle(w.ctx), percolator.ErrParked)
+		mended.Store(true)
+		retry(p)
+		wantPending(p, true, 0)
+		wantPending(p, true, 1)
+		p.start().wait(1)
+		p.want(cellOf("next", "row"), "2")
+	})
+}
+
 func TestPerformRepeatsWhatACrashCutShort(t *testing.T) {
 	on(t, everyPath, func(w *world) {
 		var began atomic.Bool

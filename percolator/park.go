@@ -140,7 +140,7 @@ func (db *DB) Retry(ctx context.Context) (rows int, err error) {
 	err = db.View(ctx, func(s *Snapshot) error {
 		for p := range s.parkedRows() {
 			rows++
-			if err := db.UpdateNoSync(withTagSet(ctx, p.tags), p.retry); err != nil {
+			if err := db.UpdateNoSync(ctx, p.retry); err != nil {
 				return err
 			}
 		}
@@ -149,13 +149,16 @@ func (db *DB) Retry(ctx context.Context) (rows int, err error) {
 	return rows, db.durable(ctx, err)
 }
 
+// retry wakes the row, as work of every job that it has held up.
 func (p parkedNote) retry(tx *Tx) error {
 	o := p.observer
 	if o.Perform == nil {
 		tx.Notify(o.Name, p.row)
-		return nil
 	}
 	for cell, n := range tx.parkedNotes(Row(parkedTable, o.parkedRow(p.row))) {
+		if tx.tags = tx.tags.union(n.tags); o.Perform == nil {
+			continue
+		}
 		if tx.put(cell, nil); n.weak {
 			tx.Notify(o.Name, p.row)
 		}
