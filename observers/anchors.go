@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/percolator/internal/web"
 	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 )
@@ -21,7 +22,8 @@ var (
 
 func anchorHash(anchor string) uint64 { return xxhash.Sum64String(anchor) }
 
-// anchorIDs is sorted hashes. Only a parsed HTML page is known to lack an id.
+// anchorIDs is sorted hashes. Only a parsed HTML page is known to lack an id. So is a redirect
+// that passes fragments on: it is marked for any that is wanted, and the report follows it.
 type anchorIDs struct {
 	known  bool
 	hashes []uint64
@@ -39,6 +41,10 @@ func newAnchorIDs(ids []string) anchorIDs {
 func (a anchorIDs) lacks(hash uint64) bool {
 	_, found := slices.BinarySearch(a.hashes, hash)
 	return a.known && !found
+}
+
+func (a anchorIDs) lacksAny(wanted anchorCounts) bool {
+	return slices.ContainsFunc(wanted, func(count anchorCount) bool { return a.lacks(count.hash) })
 }
 
 func wireHash(c *wire.Codec, hash *uint64) {
@@ -94,7 +100,17 @@ func foldAnchors(tx *percolator.Tx, key string, changes anchorCounts, idsChanged
 	if sameAnchors && (!idsChanged || len(wanted) == 0) {
 		return
 	}
-	ids := pageIDs.get(tx.Snapshot, key)
-	broken := slices.ContainsFunc(wanted, func(count anchorCount) bool { return ids.lacks(count.hash) })
+	broken := pageIDs.get(tx.Snapshot, key).lacksAny(wanted)
 	mark(tx, brokenAnchors.At(key), tx.Get(brokenAnchors.At(key)) != nil, broken)
+}
+
+// landingIDs returns the ids of the page at which a link to key ends with its fragment intact.
+func landingIDs(s *percolator.Snapshot, key string) anchorIDs {
+	for range web.MaxRedirects + 1 {
+		ids := pageIDs.get(s, key)
+		if key = documents.get(s, key).location; key == "" || !ids.known {
+			return ids
+		}
+	}
+	return anchorIDs{}
 }

@@ -79,8 +79,7 @@ func brokenAnchorsOf(s *percolator.Snapshot, key string, in selection) (targets 
 			referrers[anchor] = []Referrer{{From: key}}
 		}
 	}
-	if s.Get(brokenAnchors.At(key)) != nil {
-		ids := pageIDs.get(s, key)
+	if ids := landingIDs(s, key); ids.lacksAny(wantedAnchors.get(s, key)) {
 		for edge := range graph.In(s, key) {
 			l := labelOf(s, edge)
 			for _, anchor := range l.anchors {

@@ -351,6 +351,53 @@ func TestTrapsEnd(t *testing.T) {
 	r.wantState(site.URL+"/r21", Skipped, "20 redirects")
 }
 
+func TestRedirectLimitFollowsLinksThatMoveNoDepth(t *testing.T) {
+	site, r := start(t)
+	// Two ways of one length to /end: by pages, and by redirects.
+	hop := func(kind string, n int) string {
+		if n > web.MaxRedirects {
+			return "/end"
+		}
+		return fmt.Sprint("/", kind, n)
+	}
+	for n := range web.MaxRedirects + 1 {
+		site.Link(hop("page", n), hop("page", n+1))
+		site.Set(hop("redirect", n), page{Redirect: hop("redirect", n+1)})
+	}
+	site.Link("/", "/page0", "/redirect0")
+	site.Link("/end", "/beyond")
+	site.Link("/beyond", "/end") // which must not keep it in
+	r.ingest(site.URL + "/")
+	r.wantState(site.URL+"/end", OK, "")
+
+	last := hop("page", web.MaxRedirects)
+	site.Link(last)
+	r.refresh()
+	r.wantState(site.URL+"/end", Skipped, "20 redirects")
+	site.Link(last, "/end")
+	r.refresh()
+	r.wantState(site.URL+"/end", OK, "")
+}
+
+func TestAnchorsHoldThroughRedirects(t *testing.T) {
+	site, r := start(t)
+	site.Link("/", "/old#here", "/old#nope", "/replaced#nope", "/loop#nope", "/lost#nope")
+	site.Set("/old", page{Redirect: "/dir"})
+	site.Set("/dir", page{Redirect: "/dir/"})
+	site.Set("/dir/", page{Raw: `<p id=here>`})
+	site.Set("/replaced", page{Redirect: "/dir#here"})
+	site.Set("/loop", page{Redirect: "/round"})
+	site.Set("/round", page{Redirect: "/loop"})
+	site.Set("/lost", page{Redirect: "/404"})
+	others := []string{"page /loop from / /round", "page /round from /loop", "page /404 from /lost"}
+	r.ingest(site.URL + "/")
+	r.wantBroken(site, append(others, "anchor /old#nope from /")...)
+
+	site.Set("/dir/", page{Raw: `<p id=nope>`})
+	r.refresh(site.URL + "/dir/")
+	r.wantBroken(site, append(others, "anchor /old#here from /", "anchor /dir#here from /replaced")...)
+}
+
 func TestAnchors(t *testing.T) {
 	site, r := start(t)
 	site.Link("/", "/t#", "/t#top", "/t#old", "/t#%C3%A9", "/t#:~:text=x", "/t#nope", "/doc#page=2", "/other")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"example.com/percolator/percolator"
 )
@@ -107,7 +108,10 @@ func (ix *Index) Refresh(ctx context.Context, keys []string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	err = ix.eachGroup(ctx, &j, keys, func(tx *percolator.Tx, key string) {
+	// Repeating an interrupted refresh must finish it, though the pages now answer that they are unchanged.
+	same := tagOf("pages", strings.Join(slices.Sorted(slices.Values(keys)), " "))
+	j.awaits = append(j.awaits, same)
+	err = ix.eachGroup(percolator.WithTags(ctx, same), &j, keys, func(tx *percolator.Tx, key string) {
 		if requestFetch(tx, key, j.started); tx.Get(seeds.At(key)) != nil {
 			tx.Set(j.seedCell(key), nil)
 		}

@@ -90,7 +90,8 @@ func (e *extraction) page(parser *web.Parser, key string, st standing, v version
 			e.ids = newAnchorIDs(parsed.IDs)
 		}
 	} else if v.location != "" && v.location != key {
-		parsed.Links = []web.Link{{URL: v.location}}
+		parsed.Links = []web.Link{web.RedirectLink(v.location, v.fragment)}
+		e.ids.known = v.fragment == ""
 	}
 	d := &e.document
 	if d.title = parsed.Title; parsed.HasText {

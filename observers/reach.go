@@ -102,7 +102,7 @@ func charge(tx *percolator.Tx, site string, delta count) {
 
 // decide returns what a node's standing should be, apart from its admission.
 func decide(s *percolator.Snapshot, node string, old standing) standing {
-	place, tree, reached := nearest(s, node)
+	place, reached := nearest(s, node)
 	if !reached {
 		if v := versions.get(s, node); isPage(node) && !v.probe && v.status != 0 {
 			return standing{role: orphaned, reason: "no seed or sitemap leads here any more", sites: old.sites}
@@ -124,7 +124,7 @@ func decide(s *percolator.Snapshot, node string, old standing) standing {
 	}
 	own, isSeed := seeds.find(s, node)
 	want.role, want.seed = skipped, isSeed
-	chain := endlessRedirects(s, node, place, tree)
+	chain := endlessRedirects(s, node, place)
 	var budgets []site
 	unlimited := false
 	for _, name := range want.sites {
@@ -152,12 +152,12 @@ func decide(s *percolator.Snapshot, node string, old standing) standing {
 }
 
 // nearest returns a node's place in whichever tree has it nearer.
-func nearest(s *percolator.Snapshot, node string) (paths.Place, paths.Tree, bool) {
+func nearest(s *percolator.Snapshot, node string) (paths.Place, bool) {
 	fromSeed, bySeed := fromSeeds.Place(s, node)
 	if fromEntry, byEntry := fromEntries.Place(s, node); byEntry && (!bySeed || fromEntry.Distance < fromSeed.Distance) {
-		return fromEntry, fromEntries, true
+		return fromEntry, true
 	}
-	return fromSeed, fromSeeds, bySeed
+	return fromSeed, bySeed
 }
 
 func decideHelper(s *percolator.Snapshot, node string, want standing) standing {
@@ -187,36 +187,4 @@ func payer(s *percolator.Snapshot, budgets []site, charged string, isSeed bool) 
 		}
 	}
 	return name
-}
-
-var tooManyRedirects = fmt.Sprintf("more than %d redirects in a row", web.MaxRedirects)
-
-// lengthenChain has reach look at the pages that a new redirect may have put at the end of too long a chain.
-func lengthenChain(tx *percolator.Tx, node string) {
-	for range web.MaxRedirects + 1 {
-		if node = documents.get(tx.Snapshot, node).location; node == "" {
-			return
-		}
-		tx.Notify(reachName, node)
-	}
-}
-
-// endlessRedirects gives a reason if only too long a chain of redirects leads to node.
-func endlessRedirects(s *percolator.Snapshot, node string, place paths.Place, tree paths.Tree) string {
-	redirects := func(from string) bool { return documents.get(s, from).outcome == web.Redirect }
-	if place.Distance <= web.MaxRedirects {
-		return ""
-	}
-	for range web.MaxRedirects + 1 {
-		if !redirects(place.Parent) {
-			return ""
-		}
-		place, _ = tree.Place(s, place.Parent)
-	}
-	for edge := range graph.In(s, node) {
-		if !redirects(edge.Node) {
-			return ""
-		}
-	}
-	return tooManyRedirects
 }

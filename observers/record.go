@@ -78,7 +78,7 @@ func (r *result) nextVersion(old version) version {
 		}
 	default:
 		next.status, next.reason, next.location = r.Status, r.Reason, r.Location
-		next.content, next.contentType = r.content, r.ContentType
+		next.content, next.contentType, next.fragment = r.content, r.ContentType, r.Fragment
 	}
 	next.admission, next.probe = r.standing.admission, r.standing.role == probed
 	return next

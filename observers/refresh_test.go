@@ -183,6 +183,19 @@ func TestRedirectLoopsFormAndBreak(t *testing.T) {
 	r.wantPages(site, "/ ok", "/in redirect", "/a redirect", "/b skipped")
 }
 
+func TestSitemapOnARedirectLoopIsBroken(t *testing.T) {
+	site, r := start(t)
+	site.Link("/")
+	site.Set(robotsPath, page{Raw: "Sitemap: " + site.URL + "/a.xml"})
+	site.Set("/a.xml", page{Redirect: "/b.xml"})
+	site.Set("/b.xml", page{Redirect: "/a.xml"})
+	r.ingestWith(Settings{Sitemaps: new(true)}, site.URL+"/")
+	r.wantBroken(site, "sitemap /a.xml from /b.xml /robots.txt", "sitemap /b.xml from /a.xml")
+	site.Set("/b.xml", testsite.Sitemap(site.URL+"/"))
+	r.refresh()
+	r.wantBroken(site)
+}
+
 func TestPassingFailuresLastUntilBroken(t *testing.T) {
 	site, r := startWith(t, Options{Fetch: web.Options{Tries: 1}})
 	site.Link("/", "/was-good", "/never")
@@ -300,16 +313,38 @@ func TestJobWaitsForAnInterruptedOne(t *testing.T) {
 			}
 			r.restart()
 			j := r.started(ingest(r, site.URL+"/"))
-			r.eventually("the later job's own work ends", func() bool {
-				pending, err := r.db.Pending(r.ctx, tagOf("job", j.ID.String()))
-				return err == nil && !pending
-			})
-			equal(t, "the later job is open", r.pending(j), true)
+			r.wantOpenAfterItsOwnWork(j)
 			release()
 			r.wait(j, nil)
 			r.wantState(other.URL+"/slow", Broken, "404")
 		})
 	}
+}
+
+func TestRepeatingARefreshOfAPageFinishesIt(t *testing.T) {
+	site, r := start(t)
+	site.Link("/")
+	r.ingest(site.URL + "/")
+	site.Link("/", "/slow")
+	asked, release := hold(site, "/slow")
+	defer release()
+	r.started(r.Refresh(r.ctx, []string{site.URL + "/"}))
+	<-asked
+	r.restart()
+	j := r.started(r.Refresh(r.ctx, []string{site.URL + "/"}))
+	r.wantOpenAfterItsOwnWork(j)
+	release()
+	r.wait(j, nil)
+	r.wantState(site.URL+"/slow", Broken, "404")
+}
+
+func (r *rig) wantOpenAfterItsOwnWork(j Job) {
+	r.t.Helper()
+	r.eventually("the job's own work ends", func() bool {
+		pending, err := r.db.Pending(r.ctx, tagOf("job", j.ID.String()))
+		return err == nil && !pending
+	})
+	equal(r.t, "the job is open", r.pending(j), true)
 }
 
 func TestOldJobsArePruned(t *testing.T) {

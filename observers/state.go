@@ -66,7 +66,7 @@ func restate(tx *percolator.Tx, node string) {
 		recount(tx, old, s)
 		refile(tx, node, old.buckets, s.buckets)
 		announce(tx, node, old, s)
-		if old.state == OK && s.state == Redirect {
+		if old.state != Redirect && s.state == Redirect {
 			lengthenChain(tx, node)
 		}
 	}
@@ -136,18 +136,4 @@ func (sum *summary) answered(s *percolator.Snapshot, node string, d document) {
 			sum.state = Broken
 		}
 	}
-}
-
-// redirectLoop returns the pages on the loop that node is on, if it is on one.
-func redirectLoop(s *percolator.Snapshot, node string, d document) (loop []string) {
-	for len(loop) <= web.MaxRedirects && d.outcome == web.Redirect && d.location != "" && !slices.Contains(loop, d.location) {
-		if loop = append(loop, d.location); d.location == node {
-			return loop
-		}
-		next := d.location
-		if d = documents.get(s, next); d.outcome == web.Redirect && !d.counts(standings.get(s, next)) {
-			return nil
-		}
-	}
-	return nil
 }

@@ -115,6 +115,9 @@ func (w sweep) revalidate(tx *percolator.Tx) {
 	seen, helpers := 0, map[string]bool{}
 	for cell, value := range tx.Scan(percolator.RowPrefix(pagesTable, w.prefix).From(w.from)) {
 		node := cell.Row
+		if cell.Column == versions.Name {
+			recheckChain(tx, node, versions.decode(tx.Snapshot, node, value).location)
+		}
 		if cell.Column != standings.Name {
 			continue
 		}
@@ -124,10 +127,6 @@ func (w sweep) revalidate(tx *percolator.Tx) {
 		s := standings.decode(tx.Snapshot, node, value)
 		if s.fetched() {
 			requestFetch(tx, node, w.refresh)
-		}
-		// This reason lies in a page's ancestors, which do not tell it when it ends.
-		if s.reason == tooManyRedirects {
-			tx.Notify(retireName, node)
 		}
 		if w.area != "" && (s.seed || s.checkAssets || s.checkExternal) {
 			w.refreshHelpers(tx, node, helpers)

@@ -94,7 +94,8 @@ func (a *answer) Wire(c *wire.Codec) {
 type version struct {
 	answer
 	contentType string
-	probe       bool // only its existence was checked
+	fragment    string // of a redirect's location
+	probe       bool   // only its existence was checked
 	landing     landing
 }
 
@@ -107,6 +108,7 @@ type landing struct {
 func (v *version) Wire(c *wire.Codec) {
 	v.answer.Wire(c)
 	wire.String(c, &v.contentType)
+	wire.String(c, &v.fragment)
 	wire.Bool(c, &v.probe)
 	wire.Slice(c, &v.landing.hops, wire.String)
 	wire.Bool(c, &v.landing.sitemap)

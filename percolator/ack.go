@@ -12,12 +12,16 @@ type Ack struct {
 	Version int
 	// Seen has the commit of each watched column, or 0 where the cell was absent.
 	Seen []Timestamp
+
+	// columns tells one Watch from another, since one commit may have written both.
+	columns uint32
 }
 
 // Wire implements the stored encoding.
 func (a *Ack) Wire(c *wire.Codec) {
 	wire.Int(c, &a.Version)
 	wire.Slice(c, &a.Seen, wire.Int)
+	wire.Int(c, &a.columns)
 }
 
 func (o *observer) ackCell(row string) Cell { return Cell{Table: o.ackTable, Row: row} }
@@ -30,7 +34,7 @@ func (o *observer) acknowledge(tx *Tx, row string) (newest Timestamp, changed bo
 	if len(o.Watch) == 0 {
 		return 0, false
 	}
-	ack := Ack{Version: o.Version, Seen: make([]Timestamp, len(o.Watch))}
+	ack := Ack{Version: o.Version, Seen: make([]Timestamp, len(o.Watch)), columns: o.columns}
 	for i, column := range o.Watch {
 		v := tx.stored(column.At(row).key())
 		if newest = max(newest, v.commit); v.value != nil {

@@ -23,6 +23,19 @@ func TestBackfillRunsNewObserversAndVersionsOnce(t *testing.T) {
 	})
 }
 
+func TestBackfillRunsOnANewColumnThatTheSameCommitWrote(t *testing.T) {
+	on(t, everyPath, func(w *world) {
+		settleWith(w, func(p *process) {
+			p.update(func(tx *percolator.Tx) {
+				tx.Set(cellOf("old", "x"), []byte("1"))
+				tx.Set(cellOf("new", "x"), []byte("2"))
+			})
+		})
+		settleWith(w, func(p *process) { p.want(cellOf("copy", "x"), "1") }, copier("old", "copy"))
+		settleWith(w, func(p *process) { p.want(cellOf("copy", "x"), "2") }, copier("new", "copy"))
+	})
+}
+
 func TestBackfillCatchesUpAnObserverThatWasLeftOut(t *testing.T) {
 	on(t, everyPath, func(w *world) {
 		settleWith(w, func(p *process) { p.update(setBoth("1")) })

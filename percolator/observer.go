@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"example.com/percolator/internal/wire"
 )
 
 // Observer is code that runs on a row after it changes. Set exactly one of Run,
@@ -57,6 +60,7 @@ type observer struct {
 	Observer
 	index                    int
 	notifyTable, ackTable    string
+	columns                  uint32 // a checksum of Watch
 	runs, failures           atomic.Uint64
 	hasParked, foundUnparked atomic.Bool
 	bookmarks                bookmarks
@@ -92,6 +96,7 @@ func (db *DB) register(observers []Observer) error {
 			return fmt.Errorf("two observers are named %q", given.Name)
 		}
 		o := &observer{Observer: given, index: i, notifyTable: notifyPrefix + given.Name, ackTable: "_ack." + given.Name}
+		o.columns = crc32.ChecksumIEEE(wire.Encode(&registration{watch: o.Watch}))
 		o.Batch = cmp.Or(max(o.Batch, 0), 256)
 		if o.Perform != nil {
 			o.Batch = 1

@@ -52,6 +52,7 @@ type Response struct {
 	Body               []byte // decoded
 	ContentType        string // sniffed if the server sent none
 	Location           string // a key; empty if the redirect leaves the web
+	Fragment           string // of the Location, with its #
 	ETag, LastModified string // empty when it is unsafe to reuse them
 	RetryAt            time.Time
 

@@ -103,9 +103,11 @@ func interpret(req Request, resp *http.Response) answer {
 	case status/100 == 3 && location == "":
 		got.Outcome, got.Reason = Gone, got.Reason+" with no Location"
 	case status/100 == 3:
-		got.Outcome = Redirect
-		if got.Location, _ = Resolve(req.URL, escapeHighBytes(location)); got.Location == "" {
+		got.Outcome, location = Redirect, escapeHighBytes(location)
+		if got.Location, _ = Resolve(req.URL, location); got.Location == "" {
 			got.Reason += " to something that is not an http or https URL"
+		} else if i := strings.IndexByte(location, '#'); i >= 0 {
+			got.Fragment = location[i:]
 		}
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
 		got.fault, got.RetryAt = throttled, retryAfter(resp.Header)

@@ -92,6 +92,14 @@ func (s *linkSet) addAsset(ref string) {
 	}
 }
 
+// RedirectLink returns the link that a redirect to a key and a [Response.Fragment] makes.
+func RedirectLink(key, fragment string) Link {
+	if anchor := anchorOf([]byte(strings.TrimPrefix(fragment, "#"))); anchor != "" {
+		return Link{URL: key, Anchors: []string{anchor}}
+	}
+	return Link{URL: key}
+}
+
 // anchorOf returns the id that a fragment needs on its page, or "" if it needs none.
 func anchorOf(fragment []byte) string {
 	if len(fragment) == 0 || fragment[0] == '!' || fragment[0] == '/' { // a script's route
