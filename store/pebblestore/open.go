@@ -86,20 +86,19 @@ func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
 		return err
 	}
 	guarded := guardedFS{FS: o.FS, halt: &halt{fatal: o.Fatal}}
-	seal, sealed, err := atomicfs.LocateMarker(guarded, dir, sealMarker)
+	seal, err := s.openMarker(guarded, dir, sealMarker, checkSeal)
 	if err != nil {
 		return err
 	}
-	s.held = append(s.held, seal)
-	if err := checkSeal(o.FS, dir, sealed); err != nil {
-		return err
-	}
-	if err := seal.RemoveObsolete(); err != nil {
+	newestLog, err := s.openMarker(guarded, dir, logMarker, checkLog)
+	if err != nil {
 		return err
 	}
 	guarded.seal = seal
+	options := o.pebble(guarded, lock)
+	markLogs(options, newestLog, guarded.halt)
 
-	s.db, err = pebble.Open(dir, o.pebble(guarded, lock))
+	s.db, err = pebble.Open(dir, options)
 	if _, unreadable := errors.AsType[syscall.Errno](err); err != nil && (!unreadable || errors.Is(err, fs.ErrNotExist)) {
 		// Unless the system refused something, Pebble found fault with the files.
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
@@ -108,6 +107,19 @@ func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
 	}
 	s.reader, s.held = reader{s.db}, append(s.held, s.db)
 	return store.CheckFormat(context.Background(), s)
+}
+
+// openMarker returns one of the store's own markers, if check accepts its value.
+func (s *Store) openMarker(fsys vfs.FS, dir, name string, check func(fsys vfs.FS, dir, value string) error) (*atomicfs.Marker, error) {
+	marker, value, err := atomicfs.LocateMarker(fsys, dir, name)
+	if err != nil {
+		return nil, err
+	}
+	s.held = append(s.held, marker)
+	if err := check(fsys, dir, value); err != nil {
+		return nil, err
+	}
+	return marker, marker.RemoveObsolete()
 }
 
 const memTableBytes = 64 << 20
@@ -134,7 +146,6 @@ func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
 	}
 	options.TargetFileSizes[0], options.TargetFileSizes[1] = 8<<20, 8<<20
 	options.Experimental.SpanPolicyFunc = splitByPrefix
-	keepOneLog(options)
 	return options
 }
 

@@ -84,6 +84,18 @@ func TestDamageIsRefused(t *testing.T) {
 	}
 }
 
+func TestSpareLogsDoNotHideTheLossOfTheNewest(t *testing.T) {
+	dir := filled(t)
+	logs := glob(t, dir, logFiles)
+	if len(logs) < 2 {
+		t.Fatalf("no spare log among %q", logs)
+	}
+	must(t, os.Remove(logs[len(logs)-1]))
+	if _, err := Open(dir); !errors.Is(err, ErrDamaged) {
+		t.Fatalf("got %v, want %v", err, ErrDamaged)
+	}
+}
+
 func TestCorruptTableIsFatalWhenRead(t *testing.T) {
 	disk := vfs.NewMem() // a frozen store would keep a real folder from being removed on Windows
 	dir := filled(t)
