@@ -64,7 +64,7 @@ func Default() Config {
 	return Config{
 		Data:          defaultData(),
 		Commit:        OneStep,
-		Cache:         128 << 20,
+		Cache:         256 << 20,
 		Lease:         10 * time.Second,
 		SnapshotAge:   10 * time.Minute,
 		Listen:        "127.0.0.1:7468",

@@ -1,42 +1,65 @@
 package observers
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 )
 
-// fingerprintObserver recomputes a page's fingerprint when its content or its
-// outlinks change. When its inlinks do, their fold recomputes it in passing, which
-// halves the cost of a link. Both write the cell, so neither can undo the other.
-func fingerprintObserver() percolator.Observer {
-	return percolator.Observer{
-		Name:     "fingerprint",
-		Watch:    []percolator.Column{documents.Column},
-		Reads:    []percolator.Column{incomings.Column},
-		Patience: time.Second,
-		Run: func(tx *percolator.Tx, node string) error {
-			setFingerprint(tx, node, incomings.get(tx.Snapshot, node))
-			return nil
-		},
-	}
+// imprints is a table of its own. Links arrive at pages in no order, so it is rewritten
+// at random, and the less of it there is the more stays in the cache.
+var imprints = newColumn[imprint]("fingerprints", "")
+
+// imprint is a page's fingerprint with all that it is made of, so that a link
+// costs its target one cell. A page with no content and no links has none.
+type imprint struct {
+	inlinks     incoming
+	content     web.Hash
+	outlinks    web.Digest
+	fingerprint web.Hash // zero for the blank one
 }
 
-// setFingerprint needs only three stored hashes. A page with no content and no links has no cell.
-func setFingerprint(tx *percolator.Tx, node string, in incoming) {
-	d := documents.get(tx.Snapshot, node)
-	if fingerprint := web.Fingerprint(d.content, d.outlinks.digest, in.digest); isPage(node) && fingerprint != blankFingerprint {
-		tx.Set(fingerprints.At(node), fingerprint[:])
-	} else {
-		tx.Delete(fingerprints.At(node))
-	}
+func (m *imprint) Wire(c *wire.Codec) {
+	m.inlinks.Wire(c)
+	wire.Array(c, m.content[:])
+	wire.Array(c, m.outlinks[:])
+	wire.Array(c, m.fingerprint[:])
 }
 
 var blankFingerprint = web.Fingerprint(web.Hash{}, web.Digest{}, web.Digest{})
 
-func decodeFingerprint(value []byte) web.Hash {
-	fingerprint := blankFingerprint
-	copy(fingerprint[:], value)
-	return fingerprint
+func (m imprint) public() web.Hash { return cmp.Or(m.fingerprint, blankFingerprint) }
+
+func (m imprint) recomputed() imprint {
+	if m.fingerprint = web.Fingerprint(m.content, m.outlinks, m.inlinks.digest); m.fingerprint == blankFingerprint {
+		m.fingerprint = web.Hash{}
+	}
+	return m
+}
+
+func (m imprint) with(d document) imprint {
+	m.content, m.outlinks = d.content, d.outlinks.digest
+	return m.recomputed()
+}
+
+// fingerprintObserver recomputes a page's fingerprint when its content or its
+// outlinks change. When its inlinks do, their fold recomputes it in passing.
+// Both write the one cell, so neither can undo the other.
+func fingerprintObserver() percolator.Observer {
+	return percolator.Observer{
+		Name:     "fingerprint",
+		Watch:    []percolator.Column{documents.Column},
+		Reads:    []percolator.Column{imprints.Column},
+		Patience: time.Second,
+		Run: func(tx *percolator.Tx, node string) error {
+			if isPage(node) {
+				old := imprints.get(tx.Snapshot, node)
+				imprints.replace(tx, node, old, old.with(documents.get(tx.Snapshot, node)))
+			}
+			return nil
+		},
+	}
 }

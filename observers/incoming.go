@@ -14,8 +14,8 @@ import (
 // only those, so a link to a hub costs the same as any other.
 var incomingReducer = reduce.Reducer{
 	Name:   "incoming",
-	State:  incomings.Column,
-	Reads:  []percolator.Column{documents.Column, wantedAnchors.Column, pageIDs.Column, brokenAnchors},
+	State:  imprints.Column,
+	Reads:  []percolator.Column{wantedAnchors.Column, pageIDs.Column, brokenAnchors},
 	Shards: 32,
 	Fold:   foldIncoming,
 }
@@ -54,7 +54,8 @@ func tellTargets(tx *percolator.Tx, from string, added, removed []paths.Edge) {
 }
 
 func foldIncoming(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
-	in := incomings.decode(tx.Snapshot, chunk.Key, chunk.State)
+	m := imprints.decode(tx.Snapshot, chunk.Key, chunk.State)
+	in := &m.inlinks
 	wasChecked, idsChanged := in.checked > 0, false
 	var anchors anchorCounts
 	for _, value := range chunk.Values {
@@ -80,6 +81,5 @@ func foldIncoming(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
 	if idsChanged || len(anchors) > 0 {
 		foldAnchors(tx, chunk.Key, anchors, idsChanged)
 	}
-	setFingerprint(tx, chunk.Key, in)
-	return incomings.encode(in), nil
+	return imprints.encode(m.recomputed()), nil
 }

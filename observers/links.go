@@ -61,8 +61,8 @@ func (ix *Index) Inlinks(ctx context.Context, key string, emit func(Link) error)
 func (ix *Index) ExportLinks(ctx context.Context, site string, emit func(Link) error) error {
 	return ix.viewSite(ctx, site, func(s *percolator.Snapshot, in selection) {
 		send := emitter(s, emit)
-		for _, r := range in.ranges(s, graph.OutColumn().Table) {
-			for cell := range s.Scan(r) {
+		for _, prefix := range in.prefixes(s) {
+			for cell := range s.Scan(percolator.RowPrefix(graph.OutColumn().Table, prefix)) {
 				if in.contains(cell.Row) {
 					sendOutlinks(s, cell.Row, send)
 				}

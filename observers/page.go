@@ -32,7 +32,7 @@ type Page struct {
 }
 
 // pageColumns are the cells that make a [Page].
-var pageColumns = []percolator.Column{summaries.Column, documents.Column, incomings.Column, visits.Column, fingerprints}
+var pageColumns = []percolator.Column{summaries.Column, documents.Column, visits.Column, imprints.Column}
 
 // take fills in what one cell of the page's row has to say.
 func (p *Page) take(s *percolator.Snapshot, column string, value []byte) {
@@ -48,13 +48,12 @@ func (p *Page) take(s *percolator.Snapshot, column string, value []byte) {
 		if p.Text != nil {
 			p.Simhash = new(fmt.Sprintf("%016x", d.simhash))
 		}
-	case incomings.Name:
-		p.Inlinks = incomings.decode(s, p.URL, value).count
 	case visits.Name:
 		v := visits.decode(s, p.URL, value)
 		p.FetchedAt, p.ChangedAt = unlessZero(v.fetchedAt), unlessZero(v.changedAt)
-	case fingerprints.Name:
-		p.Fingerprint = decodeFingerprint(value).String()
+	case imprints.Name:
+		m := imprints.decode(s, p.URL, value)
+		p.Fingerprint, p.Inlinks = m.public().String(), m.inlinks.count
 	}
 }
 
@@ -85,19 +84,27 @@ func readPage(s *percolator.Snapshot, key string) Page {
 	return p
 }
 
-// scanPages yields the pages in r that have a state.
-func scanPages(s *percolator.Snapshot, r percolator.Range) iter.Seq[Page] {
+// scanPages yields the pages that have a state, among the rows with a prefix.
+func scanPages(s *percolator.Snapshot, prefix string) iter.Seq[Page] {
 	blank := blankFingerprint.String()
 	return func(yield func(Page) bool) {
+		nextImprint, stop := iter.Pull2(s.Scan(percolator.RowPrefix(imprints.Table, prefix)))
+		defer stop()
+		imprinted, value, more := nextImprint()
 		var p Page
-		for cell, value := range s.Scan(r) {
+		for cell, stored := range s.Scan(percolator.RowPrefix(pagesTable, prefix)) {
 			if cell.Row != p.URL {
 				if p.State != "" && !yield(p) {
 					return
 				}
 				p = Page{URL: cell.Row, Fingerprint: blank}
+				for ; more && imprinted.Row <= p.URL; imprinted, value, more = nextImprint() {
+					if imprinted.Row == p.URL {
+						p.take(s, imprints.Name, value)
+					}
+				}
 			}
-			p.take(s, cell.Column, value)
+			p.take(s, cell.Column, stored)
 		}
 		if p.State != "" {
 			yield(p)
@@ -147,8 +154,8 @@ func (ix *Index) Page(ctx context.Context, key string) (p Page, err error) {
 // Fingerprint returns a page's fingerprint, usually with one look-up.
 func (ix *Index) Fingerprint(ctx context.Context, key string) (fingerprint web.Hash, err error) {
 	err = ix.db.View(ctx, func(s *percolator.Snapshot) (err error) {
-		value := s.Get(fingerprints.At(key))
-		if fingerprint = decodeFingerprint(value); value == nil {
+		m, found := imprints.find(s, key)
+		if fingerprint = m.public(); !found {
 			_, err = known(s, key)
 		}
 		return err
@@ -176,8 +183,8 @@ func (ix *Index) Body(ctx context.Context, key string, text bool) (body []byte, 
 func (ix *Index) ExportPages(ctx context.Context, site string, emit func(Page) error) error {
 	return ix.viewSite(ctx, site, func(s *percolator.Snapshot, in selection) {
 		send, beyond := emitter(s, emit), map[string]bool{}
-		for _, r := range in.ranges(s, pagesTable) {
-			for p := range scanPages(s, r) {
+		for _, prefix := range in.prefixes(s) {
+			for p := range scanPages(s, prefix) {
 				if p.State != Orphan && in.contains(p.URL) && send(p) && site != "" {
 					for link := range outlinks(s, p.URL) {
 						if !in.contains(link.Node) {
@@ -226,8 +233,8 @@ func (ix *Index) Search(ctx context.Context, q Search, emit func(Page) error) er
 func (ix *Index) Orphans(ctx context.Context, site string, emit func(Page) error) error {
 	return ix.viewSite(ctx, site, func(s *percolator.Snapshot, in selection) {
 		send := emitter(s, emit)
-		for _, r := range in.ranges(s, orphans.Table) {
-			for cell := range s.Scan(r) {
+		for _, prefix := range in.prefixes(s) {
+			for cell := range s.Scan(percolator.RowPrefix(orphans.Table, prefix)) {
 				if in.contains(cell.Row) {
 					send(readPage(s, cell.Row))
 				}

@@ -19,7 +19,7 @@ const (
 )
 
 var reachReads = []percolator.Column{
-	standings.Column, versions.Column, incomings.Column, seeds.Column, singleCoverage.Column,
+	standings.Column, versions.Column, imprints.Column, seeds.Column, singleCoverage.Column,
 }
 
 func placeCells(node string) []percolator.Cell {
@@ -117,7 +117,7 @@ func decide(s *percolator.Snapshot, node string, old standing) standing {
 	case !isPage(node):
 		return decideHelper(s, node, want)
 	case len(want.sites) == 0:
-		if want.role, want.reason = outside, "outside every site's scope"; incomings.get(s, node).checked > 0 {
+		if want.role, want.reason = outside, "outside every site's scope"; imprints.get(s, node).inlinks.checked > 0 {
 			want.role = probed
 		}
 		return want

@@ -34,23 +34,22 @@ func (in selection) contains(key string) bool {
 	return in.sites == nil || slices.ContainsFunc(in.areas, func(a area) bool { return a.contains(key) })
 }
 
-// ranges returns, in order, runs of a table's rows that between them have each selected key once.
-func (in selection) ranges(s *percolator.Snapshot, table string) (ranges []percolator.Range) {
-	prefixes := []string{pagePrefix}
-	if in.sites != nil {
-		prefixes = nil
-		for _, a := range in.areas {
-			prefixes = append(prefixes, a.prefixes(s)...)
-		}
-		slices.Sort(prefixes)
+// prefixes returns, in order, the starts of keys that between them cover each selected key once.
+func (in selection) prefixes(s *percolator.Snapshot) (disjoint []string) {
+	if in.sites == nil {
+		return []string{pagePrefix}
 	}
-	previous := ""
-	for _, prefix := range prefixes {
-		if previous == "" || !strings.HasPrefix(prefix, previous) {
-			ranges, previous = append(ranges, percolator.RowPrefix(table, prefix)), prefix
+	var all []string
+	for _, a := range in.areas {
+		all = append(all, a.prefixes(s)...)
+	}
+	slices.Sort(all)
+	for _, prefix := range all {
+		if len(disjoint) == 0 || !strings.HasPrefix(prefix, disjoint[len(disjoint)-1]) {
+			disjoint = append(disjoint, prefix)
 		}
 	}
-	return ranges
+	return disjoint
 }
 
 // emitter passes results on until it meets an error, which it leaves in the

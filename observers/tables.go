@@ -12,13 +12,11 @@ import (
 const pagesTable = "pages"
 
 var (
-	standings    = newColumn[standing](pagesTable, "standing") // reach
-	versions     = newColumn[version](pagesTable, "version")   // fetch
-	visits       = newColumn[visit](pagesTable, "visit")       // fetch, and the schedule
-	documents    = newColumn[document](pagesTable, "document") // extract
-	incomings    = newColumn[incoming](pagesTable, "incoming") // incoming
-	summaries    = newColumn[summary](pagesTable, "state")     // state
-	fingerprints = percolator.Column{Table: pagesTable, Name: "fingerprint"}
+	standings = newColumn[standing](pagesTable, "standing") // reach
+	versions  = newColumn[version](pagesTable, "version")   // fetch
+	visits    = newColumn[visit](pagesTable, "visit")       // fetch, and the schedule
+	documents = newColumn[document](pagesTable, "document") // extract
+	summaries = newColumn[summary](pagesTable, "state")     // state
 )
 
 // role is what the seeds and settings make of a node.

@@ -92,7 +92,7 @@ func (a *audit) run() {
 	a.eachNode(a.checkExtraction, bodies, graph.OutColumn(), pageIDs.Column, sketches.Column)
 	a.checkInlinks()
 	a.checkTrees(a.expectFromSeeds())
-	a.eachNode(a.checkNode, incomings.Column, summaries.Column, visits.Column, fingerprints, seeds.Column,
+	a.eachNode(a.checkNode, imprints.Column, summaries.Column, visits.Column, seeds.Column,
 		singleCoverage.Column, pageIDs.Column, wantedAnchors.Column, sketches.Column)
 	a.expectTotals()
 	a.checkTables()

@@ -34,7 +34,7 @@ func (a *audit) node(name string) *arrivals {
 
 // findNodes takes in every row that any table has for a node, so that leftovers are checked too.
 func (a *audit) findNodes() {
-	for _, table := range []string{seeds.Table, pagesTable, bodies.Table, sketches.Table, pageIDs.Table, graph.OutColumn().Table} {
+	for _, table := range []string{seeds.Table, pagesTable, imprints.Table, bodies.Table, sketches.Table, pageIDs.Table, graph.OutColumn().Table} {
 		for cell := range a.Scan(percolator.Table(table)) {
 			a.node(cell.Row)
 		}

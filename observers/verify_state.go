@@ -46,7 +46,11 @@ func (a *audit) expectFromSeeds() (keys []string) {
 
 func (a *audit) checkNode(node string) {
 	s, in := a.Snapshot, a.nodes[node]
-	compare(a, "incoming", incomings, node, in.incoming)
+	var want imprint
+	if isPage(node) {
+		want = imprint{inlinks: in.incoming}.with(documents.get(s, node))
+	}
+	compare(a, "imprint", imprints, node, want)
 
 	var wanted anchorCounts
 	ids := pageIDs.get(s, node)
@@ -55,15 +59,6 @@ func (a *audit) checkNode(node string) {
 		a.expectMark(brokenAnchors.At(node), ids.lacks(hash))
 	}
 	compare(a, "wanted anchors", wantedAnchors, node, wanted.summed())
-
-	var fingerprint []byte
-	d := documents.get(s, node)
-	if sum := web.Fingerprint(d.content, d.outlinks.digest, in.incoming.digest); isPage(node) && sum != blankFingerprint {
-		fingerprint = sum[:]
-	}
-	if got := s.Get(fingerprints.At(node)); !sameValue(got, fingerprint) {
-		a.differ(node, "fingerprint", describeBytes(got), describeBytes(fingerprint))
-	}
 	a.checkStanding(node)
 	a.checkState(node)
 }

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"example.com/percolator/internal/testsite"
+	"example.com/percolator/internal/web"
 	"example.com/percolator/percolator"
 )
 
 // derivedTables is every table but those of seeds, jobs and the feed.
 var derivedTables = []string{
-	pagesTable, bodies.Table, sketches.Table, pageIDs.Table, graph.OutColumn().Table, inlinksTable, graphName + ".place",
+	pagesTable, imprints.Table, bodies.Table, sketches.Table, pageIDs.Table, graph.OutColumn().Table, inlinksTable, graphName + ".place",
 	sourcesTable, sites.Table, areasTable, areaCoverage.Table, namedHosts.Table, originsTable, scheduleTable,
 	brokenTable, orphans.Table, censuses.Table, buckets.Table, candidatesTable, samplesTable,
 }
@@ -83,10 +84,12 @@ func TestVerifyNamesWhatDiffers(t *testing.T) {
 		sum := summaries.get(tx.Snapshot, key)
 		sum.state = Broken
 		summaries.set(tx, key, sum)
-		tx.Set(fingerprints.At(key), []byte{1})
+		m := imprints.get(tx.Snapshot, key)
+		m.fingerprint = web.Hash{1}
+		imprints.set(tx, key, m)
 	})
 	equal(t, "differences", r.differences(), []Difference{
-		{key, "fingerprint", "01", fingerprint}, {key, "state.state", "broken", "ok"},
+		{key, "imprint.fingerprint", web.Hash{1}.String(), fingerprint}, {key, "state.state", "broken", "ok"},
 	})
 }
 
