@@ -18,7 +18,10 @@ import (
 	"example.com/percolator/store/pebblestore"
 )
 
-const writers = 3
+const (
+	writers       = 3
+	brokenPromise = "the power cut took what a client had been given"
+)
 
 var changeFeed = feed.Feed{Name: "feed"}
 
@@ -139,7 +142,7 @@ func (m *machine) check(p *process) {
 			var padded int
 			_, _ = fmt.Sscan(string(s.Get(cellOf("padded", strconv.Itoa(writer)))), &padded)
 			if counts[writer] = numberIn(s, countOf(writer)); counts[writer] < acknowledged || padded != counts[writer] {
-				m.Fatalf("writer %d was told of commit %d, and its cells say %d and %d", writer, acknowledged, counts[writer], padded)
+				m.Fatalf("%s: writer %d was told of commit %d, and its cells say %d and %d", brokenPromise, writer, acknowledged, counts[writer], padded)
 			}
 		}
 	})
@@ -155,8 +158,9 @@ func (m *machine) check(p *process) {
 		entries = append(entries, describe(entry))
 	}
 	wantEqual(m.world, "entries by writer", fed, counts)
-	seen := m.told.entries
-	wantEqual(m.world, "the feed begins with what was read", len(entries) >= len(seen) && slices.Equal(entries[:len(seen)], seen), true)
+	if seen := m.told.entries; len(entries) < len(seen) || !slices.Equal(entries[:len(seen)], seen) {
+		m.Fatalf("%s: the feed does not begin with the %d entries that were read", brokenPromise, len(seen))
+	}
 	p.view(func(s *percolator.Snapshot) {
 		for writer, count := range counts {
 			wantEqual(m.world, "the observer's copy", numberIn(s, cellOf("copy", strconv.Itoa(writer))), count)
