@@ -57,13 +57,16 @@ func TestCheckersCatchMutants(t *testing.T) {
 	for _, m := range mutants {
 		t.Run("without the "+m.name, func(t *testing.T) {
 			t.Parallel()
-			// Threads are not seeded, so one run can miss a rare race.
-			checker := exec.CommandContext(t.Context(), binary, "-test.run="+m.test, "-test.count=30", "-test.failfast")
-			checker.Env = append(os.Environ(), "MUTANT="+m.name, "PERCOLATOR_LONG=")
-			out, _ := checker.CombinedOutput()
-			if !strings.Contains(string(out), m.complaint) {
-				t.Fatalf("the checker did not say %q:\n%s", m.complaint, out)
+			// Threads are not seeded, so one run can miss a rare race, or meet another of its effects first.
+			var out []byte
+			for range 30 {
+				checker := exec.CommandContext(t.Context(), binary, "-test.run="+m.test)
+				checker.Env = append(os.Environ(), "MUTANT="+m.name, "PERCOLATOR_LONG=")
+				if out, _ = checker.CombinedOutput(); strings.Contains(string(out), m.complaint) {
+					return
+				}
 			}
+			t.Fatalf("the checker did not say %q:\n%s", m.complaint, out)
 		})
 	}
 }
