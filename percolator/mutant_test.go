@@ -22,7 +22,7 @@ var mutants = []mutant{
 	{"two-phase conflict check", "commit.go", "if record.locked() || max(", "record.write.Commit, record.readLocked = 0, 0", "TestHistory$/two-phase", errIsolation.Error()},
 	{"rollback mark", "cleanup.go", "results, err := apply(ctx, db.store, marks)", "for i := range marks { marks[i].Value = nil }", "TestHistory$/shared", errIsolation.Error()},
 	{"ack", "ack.go", "if bytes.Equal(tx.Get(o.ackCell(row)), value)", "return newest, true", "TestHistory$/two-phase", errRuns.Error()},
-	{"sync", "db.go", "return db.whileOpen(func() error { return db.store.Sync(ctx) })", "return nil", "TestPowerCuts/one-step", brokenPromise},
+	{"sync", "db.go", "return db.whileOpen(func() error { return db.store.Sync(ctx) })", "return nil", "TestPowerCuts/one-step", "was told of commit"},
 }
 
 // buildMutants builds these tests once, on a copy of the source in which MUTANT chooses a mutant.

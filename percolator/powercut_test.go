@@ -18,10 +18,7 @@ import (
 	"example.com/percolator/store/pebblestore"
 )
 
-const (
-	writers       = 3
-	brokenPromise = "the power cut took what a client had been given"
-)
+const writers = 3
 
 var changeFeed = feed.Feed{Name: "feed"}
 
@@ -142,7 +139,7 @@ func (m *machine) check(p *process) {
 			var padded int
 			_, _ = fmt.Sscan(string(s.Get(cellOf("padded", strconv.Itoa(writer)))), &padded)
 			if counts[writer] = numberIn(s, countOf(writer)); counts[writer] < acknowledged || padded != counts[writer] {
-				m.Fatalf("%s: writer %d was told of commit %d, and its cells say %d and %d", brokenPromise, writer, acknowledged, counts[writer], padded)
+				m.Fatalf("writer %d was told of commit %d, and its cells say %d and %d", writer, acknowledged, counts[writer], padded)
 			}
 		}
 	})
@@ -158,9 +155,8 @@ func (m *machine) check(p *process) {
 		entries = append(entries, describe(entry))
 	}
 	wantEqual(m.world, "entries by writer", fed, counts)
-	if seen := m.told.entries; len(entries) < len(seen) || !slices.Equal(entries[:len(seen)], seen) {
-		m.Fatalf("%s: the feed does not begin with the %d entries that were read", brokenPromise, len(seen))
-	}
+	seen := m.told.entries
+	wantEqual(m.world, "the feed begins with what was read", len(entries) >= len(seen) && slices.Equal(entries[:len(seen)], seen), true)
 	p.view(func(s *percolator.Snapshot) {
 		for writer, count := range counts {
 			wantEqual(m.world, "the observer's copy", numberIn(s, cellOf("copy", strconv.Itoa(writer))), count)
