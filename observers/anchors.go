@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // A page keeps the ids that it has and the anchors that links to it want, both as

@@ -7,8 +7,8 @@ import (
 
 	"github.com/minio/minlz"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // bodies is a table of its own, so that scans of the pages do not wade through it.

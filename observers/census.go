@@ -3,9 +3,9 @@ package observers
 import (
 	"slices"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/reduce"
+	"example.com/percolator/percolator/wire"
 )
 
 // censusReducer counts pages by state and depth, for each site and, under the empty key, in all.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
+	"example.com/percolator/percolator/wire"
 )
 
 var changeFeed = feed.Feed{Name: "feed"}

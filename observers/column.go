@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 type stored[T any] interface {

@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // Each page with content is filed in a few buckets: one for its content, and one

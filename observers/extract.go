@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
+	"example.com/percolator/percolator/wire"
 )
 
 const extractName = "extract"

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // imprints is a table of its own. Links arrive at pages in no order, so it is rewritten

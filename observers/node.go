@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
+	"example.com/percolator/percolator/wire"
 )
 
 // A node of the graph is a page, named by its key, or one of these helpers, named

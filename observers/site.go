@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // Scope is how far a site reaches from its seed.

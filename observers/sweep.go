@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
+	"example.com/percolator/percolator/wire"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"example.com/percolator/internal/web"
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // pagesTable has a row for each node. Each column has one writer.

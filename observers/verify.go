@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // ErrUnsettled means that observers have work left, so derived values may rightly be behind.

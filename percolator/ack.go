@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 )
 
 // Ack is a row's ack column for one observer: what its last run saw.

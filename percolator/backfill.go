@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 )
 
 const (
@@ -77,7 +77,7 @@ func (db *DB) backfiller() Observer {
 	return Observer{Name: backfillName, Receive: func(tx *Tx, name string, messages [][]byte, _ bool) error {
 		for _, message := range messages {
 			var b backfill
-			if err := wire.Decode(message, &b); err != nil {
+			if err := wire.DecodeExact(message, &b); err != nil {
 				return err
 			}
 			if o := db.named[name]; o != nil {

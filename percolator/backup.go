@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 
@@ -195,7 +195,7 @@ func readBackupCell(in *bufio.Reader) (cell *backupCell, err error) {
 		encoded := make([]byte, size)
 		if _, err = io.ReadFull(in, encoded); err == nil {
 			cell = &backupCell{}
-			err = wire.Decode(encoded, cell)
+			err = wire.DecodeExact(encoded, cell)
 		}
 	}
 	if err != nil {

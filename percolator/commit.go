@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 

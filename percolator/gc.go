@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 
@@ -132,7 +132,7 @@ func (db *DB) confirmedPart(ctx context.Context, r store.Record, commit Timestam
 			return nil, err
 		}
 	}
-	return part, wire.Decode(r.Value, &part)
+	return part, wire.DecodeExact(r.Value, &part)
 }
 
 // collectCells resolves the old locks on cells, and deletes the heads that hold no value.

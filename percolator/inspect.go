@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 
@@ -66,7 +66,7 @@ func (db *DB) inspectObserver(ctx context.Context, o *observer, row string, raw 
 		}
 		var n note
 		if data.Chunks == 0 {
-			if err := wire.Decode(data.Inline, &n); err != nil {
+			if err := wire.DecodeExact(data.Inline, &n); err != nil {
 				return err
 			}
 		}
@@ -82,7 +82,7 @@ func (db *DB) inspectObserver(ctx context.Context, o *observer, row string, raw 
 			return nil
 		}
 		var ack Ack
-		err := wire.Decode(r.write.Data.Inline, &ack)
+		err := wire.DecodeExact(r.write.Data.Inline, &ack)
 		raw.Acks[o.Name] = ack
 		return err
 	})
@@ -111,7 +111,7 @@ func (db *DB) LockedCells(ctx context.Context) (cells []Cell, err error) {
 				continue
 			}
 			var part journalPart
-			if err := wire.Decode(r.Value, &part); err != nil {
+			if err := wire.DecodeExact(r.Value, &part); err != nil {
 				return err
 			}
 			keys := make([]string, len(part))

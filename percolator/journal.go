@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 

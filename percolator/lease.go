@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 
@@ -95,7 +95,7 @@ func (r *roster) readLeases(ctx context.Context) error {
 		for _, record := range records {
 			owner, err := uuid.FromBytes([]byte(record.Key[len(leasePrefix):]))
 			m := member{since: time.Now()}
-			if err := errors.Join(err, wire.Decode(record.Value, &m.lease)); err != nil {
+			if err := errors.Join(err, wire.DecodeExact(record.Value, &m.lease)); err != nil {
 				return err
 			}
 			if known, ok := r.members[owner]; ok && known.lease == m.lease {

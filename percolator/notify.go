@@ -9,7 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 )
 
 const (
@@ -64,7 +64,7 @@ func (s *Snapshot) notes(r Range) iter.Seq[*note] {
 		for key, v := range s.scanStored(r) {
 			cell := cellOf(key)
 			n := &note{observer: s.db.observerOf(cell), key: key, row: cell.Row[placeBytes:], bytes: len(v.value), asOf: s.ts}
-			if err := wire.Decode(v.value, n); err != nil {
+			if err := wire.DecodeExact(v.value, n); err != nil {
 				s.Fail(fmt.Errorf("%v: %w", cell, err))
 				return
 			}

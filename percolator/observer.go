@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 )
 
 // Observer is code that runs on a row after it changes. Set exactly one of Run,

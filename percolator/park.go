@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 )
 
 // parkedTable holds the notes of rows on which an observer kept failing, by
@@ -37,7 +37,7 @@ func (s *Snapshot) parkedNotes(r Range) iter.Seq2[Cell, parkedNote] {
 		for cell, value := range s.Scan(r) {
 			name, row, _ := strings.Cut(cell.Row, "\x00")
 			p := parkedNote{note: &note{observer: s.db.named[name], row: row, bytes: len(value)}}
-			if s.Fail(wire.Decode(value, &p)); p.observer != nil && !yield(cell, p) {
+			if s.Fail(wire.DecodeExact(value, &p)); p.observer != nil && !yield(cell, p) {
 				return
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 	"example.com/percolator/store"
 )
 
@@ -167,7 +167,7 @@ func (s *Snapshot) journalPart(key string) (journalPart, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := wire.Decode(values[0], &part); err != nil {
+	if err := wire.DecodeExact(values[0], &part); err != nil {
 		return nil, err
 	}
 	if s.journal == nil || len(s.journal) == kept {

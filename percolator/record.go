@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/percolator/internal/wire"
+	"example.com/percolator/percolator/wire"
 )
 
 // Data is a cell's data column: a value, or where a large one is kept.
@@ -119,7 +119,7 @@ func decodeHead(key string, record []byte) (head, error) {
 		return head{write: Write{Commit: v.commit, Data: Data{Present: v.value != nil, Inline: v.value}}}, nil
 	}
 	var h head
-	if err := wire.Decode(record, &h); err != nil {
+	if err := wire.DecodeExact(record, &h); err != nil {
 		return h, fmt.Errorf("record %q: %w", key, err)
 	}
 	return h, nil

@@ -17,6 +17,7 @@ type Tx struct {
 	watched []Cell
 	outbox  outbox
 	cleared []*note
+	encoded []byte // scratch space for typed columns
 
 	// Held here so that a small transaction is one allocation.
 	snapshot Snapshot

@@ -17,8 +17,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // Feed names a log. Give its [Feed.Observer] to [percolator.Open].

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // action is one thing to do about a node.

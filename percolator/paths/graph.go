@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // Graph names a graph. Give its [Graph.Observer] to [percolator.Open].

@@ -1,8 +1,8 @@
 package paths
 
 import (
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 // message tells the observer where to look: at a node's changed edges, or at a

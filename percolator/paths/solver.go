@@ -3,8 +3,8 @@ package paths
 import (
 	"cmp"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 const (

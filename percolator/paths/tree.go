@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/wire"
 	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/wire"
 )
 
 var (
