@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 )
 
 // The values of Config.Commit.
@@ -44,7 +44,7 @@ type Config struct {
 	BrokenAfter   time.Duration // how long a passing failure lasts before the page is broken
 	FeedRetention time.Duration
 
-	Fetch web.Options
+	Fetch fetch.Options
 }
 
 // TLS names the PEM files with which the API is served.
@@ -72,7 +72,7 @@ func Default() Config {
 		Recrawl:       Recrawl{Min: 10 * time.Minute, Max: 7 * day},
 		BrokenAfter:   7 * day,
 		FeedRetention: 30 * day,
-		Fetch:         web.DefaultOptions(),
+		Fetch:         fetch.DefaultOptions(),
 	}
 }
 
@@ -95,7 +95,7 @@ func defaultData() string {
 }
 
 // Web returns the options for fetching.
-func (c Config) Web() web.Options { return c.Fetch }
+func (c Config) Web() fetch.Options { return c.Fetch }
 
 // validate checks what no single value shows.
 func (c Config) validate() error {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 )
 
 // write puts a file in a fresh data directory, and returns that directory.
@@ -66,8 +66,8 @@ func TestFileForms(t *testing.T) {
 		want := Default()
 		want.Data, want.File, want.Fetch.CAFile = dir, filepath.Join(dir, c.name), filepath.Join(dir, "ca.pem")
 		want.Commit, want.Cache, want.AllowedHosts, want.Recrawl.Max = TwoPhase, 3<<29, []string{"a.test", "b.test"}, 36*time.Hour
-		want.Fetch.Hosts = []web.HostOptions{{
-			Host: "wiki.test", Politeness: web.Politeness{Rate: 0.5}, Password: "007 ", AllowPrivate: true,
+		want.Fetch.Hosts = []fetch.HostOptions{{
+			Host: "wiki.test", Politeness: fetch.Politeness{Rate: 0.5}, Password: "007 ", AllowPrivate: true,
 			Headers: map[string]string{"x-key": "hush"},
 		}}
 		if got, err := Load("", nil); err != nil || !reflect.DeepEqual(got, want) {
@@ -149,7 +149,7 @@ func TestSecretsAreRedacted(t *testing.T) {
 		"u:hush@a":                                        "u:REDACTED@a",
 	} {
 		c := Config{Store: uri}
-		c.Fetch.Hosts = []web.HostOptions{{Host: "a", Password: "hush", Headers: map[string]string{"k": "hush"}}}
+		c.Fetch.Hosts = []fetch.HostOptions{{Host: "a", Password: "hush", Headers: map[string]string{"k": "hush"}}}
 		if shown := fmt.Sprint(c.Settings()); !strings.Contains(shown, "{store "+want+"}") || strings.Contains(shown, "hush") {
 			t.Errorf("%s: %s", uri, shown)
 		}

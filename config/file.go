@@ -19,7 +19,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/bytesize"
+	"example.com/percolator/internal/web/fetch"
 )
 
 const maxFileBytes = 4 << 20
@@ -45,7 +46,7 @@ func (c *Config) read(r io.Reader) error {
 		return err
 	}
 	if len(text) > maxFileBytes {
-		return fmt.Errorf("it is over the limit of %s", web.FormatSize(maxFileBytes))
+		return fmt.Errorf("it is over the limit of %s", bytesize.Format(maxFileBytes))
 	}
 	if err := v.ReadConfig(bytes.NewReader(text)); err != nil {
 		return withLine(err, text)
@@ -123,13 +124,13 @@ func textOf(value any, exact bool) (string, error) {
 	return text, nil
 }
 
-func readHosts(value any) ([]web.HostOptions, error) {
+func readHosts(value any) ([]fetch.HostOptions, error) {
 	errShape := errors.New(`hosts must be a list of entries such as "- host: example.com"`)
 	entries, ok := value.([]any)
 	if !ok && value != nil {
 		return nil, errShape
 	}
-	hosts := make([]web.HostOptions, len(entries))
+	hosts := make([]fetch.HostOptions, len(entries))
 	for i, entry := range entries {
 		fields, ok := entry.(map[string]any)
 		if !ok {

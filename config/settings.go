@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/bytesize"
+	"example.com/percolator/internal/web/fetch"
 )
 
 // setting ties a key to a field.
@@ -67,7 +68,7 @@ func (c *Config) settings() []setting {
 }
 
 // hostSettings lists every key of an entry in hosts but headers, bound to h.
-func hostSettings(h *web.HostOptions) []setting {
+func hostSettings(h *fetch.HostOptions) []setting {
 	return []setting{
 		field("host", &h.Host, parseText, same),
 		count("connections", &h.Connections, 0),
@@ -170,7 +171,7 @@ func boolean(key string, value *bool) setting {
 	return field(key, value, parseBool, strconv.FormatBool)
 }
 
-func size(key string, value *int64) setting { return field(key, value, parseSize, web.FormatSize) }
+func size(key string, value *int64) setting { return field(key, value, parseSize, bytesize.Format) }
 
 func duration(key string, value *time.Duration) setting {
 	return field(key, value, ParseDuration, formatDuration)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -106,7 +106,7 @@ func foldAnchors(tx *percolator.Tx, key string, changes anchorCounts, idsChanged
 
 // landingIDs returns the ids of the page at which a link to key ends with its fragment intact.
 func landingIDs(s *percolator.Snapshot, key string) anchorIDs {
-	for range web.MaxRedirects + 1 {
+	for range fetch.MaxRedirects + 1 {
 		ids := pageIDs.get(s, key)
 		if key = documents.get(s, key).location; key == "" || !ids.known {
 			return ids

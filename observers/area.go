@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 )
 
@@ -21,17 +21,17 @@ const (
 func areaOf(key string, scope Scope) area {
 	switch scope {
 	case ScopeDir:
-		return area(web.Dir(key))
+		return area(urlkey.Dir(key))
 	case ScopeDomain:
-		return area(domainArea + web.Domain(key))
+		return area(domainArea + urlkey.Domain(key))
 	default:
-		return area(web.Origin(key) + "/")
+		return area(urlkey.Origin(key) + "/")
 	}
 }
 
 func (a area) contains(key string) bool {
 	if domain, ok := strings.CutPrefix(string(a), domainArea); ok {
-		return web.Domain(key) == domain
+		return urlkey.Domain(key) == domain
 	}
 	if single, ok := strings.CutPrefix(string(a), singleArea); ok {
 		return key == single
@@ -66,7 +66,7 @@ func (a area) coverage() (_ column[names, *names], row string) {
 	return areaCoverage, string(a)
 }
 
-func (a area) isDir() bool { return isPage(string(a)) && string(a) != web.Origin(string(a))+"/" }
+func (a area) isDir() bool { return isPage(string(a)) && string(a) != urlkey.Origin(string(a))+"/" }
 
 // areasTable counts, for each site and area, the seeds that bring the area in.
 const areasTable = "areas"
@@ -91,7 +91,7 @@ func cover(tx *percolator.Tx, site string, a area, delta count) {
 	}
 	coverage, row := a.coverage()
 	if a.isDir() {
-		tx.Set(dirOrigins.At(web.Origin(row)), nil)
+		tx.Set(dirOrigins.At(urlkey.Origin(row)), nil)
 	}
 	list := slices.DeleteFunc(coverage.get(tx.Snapshot, row), func(name string) bool { return name == site })
 	if before == 0 {
@@ -104,11 +104,11 @@ func cover(tx *percolator.Tx, site string, a area, delta count) {
 
 // covering returns the names of the sites whose scope has key, in order.
 func covering(s *percolator.Snapshot, key string) []string {
-	origin := web.Origin(key)
+	origin := urlkey.Origin(key)
 	areas := []percolator.Cell{areaCoverage.At(string(areaOf(key, ScopeHost))), areaCoverage.At(string(areaOf(key, ScopeDomain)))}
 	s.Prefetch(areas[0], areas[1], dirOrigins.At(origin))
 	if s.Get(dirOrigins.At(origin)) != nil {
-		for dir := web.Dir(key); len(dir) > len(origin)+1; dir = dir[:strings.LastIndexByte(dir[:len(dir)-1], '/')+1] {
+		for dir := urlkey.Dir(key); len(dir) > len(origin)+1; dir = dir[:strings.LastIndexByte(dir[:len(dir)-1], '/')+1] {
 			areas = append(areas, areaCoverage.At(dir))
 		}
 	}

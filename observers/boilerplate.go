@@ -3,7 +3,8 @@ package observers
 import (
 	"slices"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
+	"example.com/percolator/internal/web/htmldoc"
 	"example.com/percolator/percolator"
 )
 
@@ -26,11 +27,11 @@ const (
 	unrelatedHolders, leastHolders = 3, 5
 )
 
-func findBoilerplate(sample []*web.Sketch) boilerplate {
-	var unrelated []*web.Sketch
+func findBoilerplate(sample []*htmldoc.Sketch) boilerplate {
+	var unrelated []*htmldoc.Sketch
 	holders, groups := map[binValue]int{}, map[binValue][]int{}
 	for _, bins := range sample {
-		group := slices.IndexFunc(unrelated, func(other *web.Sketch) bool { return bins.Similarity(other) >= relatedShare })
+		group := slices.IndexFunc(unrelated, func(other *htmldoc.Sketch) bool { return bins.Similarity(other) >= relatedShare })
 		if group < 0 {
 			group, unrelated = len(unrelated), append(unrelated, bins)
 		}
@@ -70,7 +71,7 @@ func (b boilerplate) complete(candidates []*variant) {
 }
 
 // sampleSketches returns the distinct texts among a fair sample of an origin's pages.
-func sampleSketches(s *percolator.Snapshot, origin string) (sample []*web.Sketch) {
+func sampleSketches(s *percolator.Snapshot, origin string) (sample []*htmldoc.Sketch) {
 	var keys []string
 	for cell := range s.Scan(percolator.Row(samplesTable, origin)) {
 		if keys = append(keys, cell.Column[len(hashRow(0)):]); len(keys) == samplePages {
@@ -78,16 +79,16 @@ func sampleSketches(s *percolator.Snapshot, origin string) (sample []*web.Sketch
 		}
 	}
 	s.PrefetchRows(keys, sketches.Column)
-	seen := map[web.Hash]bool{}
+	seen := map[digest.Hash]bool{}
 	for _, key := range keys {
-		if found := sketches.get(s, key); found.bins != (web.Sketch{}) && !seen[found.text] {
+		if found := sketches.get(s, key); found.bins != (htmldoc.Sketch{}) && !seen[found.text] {
 			sample, seen[found.text] = append(sample, &found.bins), true
 		}
 	}
 	return sample
 }
 
-func (b boilerplate) strip(bins web.Sketch) web.Sketch {
+func (b boilerplate) strip(bins htmldoc.Sketch) htmldoc.Sketch {
 	for i, value := range bins {
 		if b[binValue{i, value}] {
 			bins[i] = 0

@@ -20,7 +20,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"example.com/percolator/internal/testsite"
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 )
 
 // These are faults that users have reported against other crawlers.
@@ -219,7 +219,7 @@ func TestCodingsGiveOneContent(t *testing.T) {
 
 func TestBadBodiesRemoveNoLinks(t *testing.T) {
 	const limit = 4096
-	site, r := startWith(t, Options{Fetch: web.Options{MaxBody: limit, Tries: 1}})
+	site, r := startWith(t, Options{Fetch: fetch.Options{MaxBody: limit, Tries: 1}})
 	link := "<a href=/below></a>"
 	site.Set("/", page{Raw: link + strings.Repeat(" ", limit-len(link))})
 	site.Link("/below")
@@ -355,12 +355,12 @@ func TestRedirectLimitFollowsLinksThatMoveNoDepth(t *testing.T) {
 	site, r := start(t)
 	// Two ways of one length to /end: by pages, and by redirects.
 	hop := func(kind string, n int) string {
-		if n > web.MaxRedirects {
+		if n > fetch.MaxRedirects {
 			return "/end"
 		}
 		return fmt.Sprint("/", kind, n)
 	}
-	for n := range web.MaxRedirects + 1 {
+	for n := range fetch.MaxRedirects + 1 {
 		site.Link(hop("page", n), hop("page", n+1))
 		site.Set(hop("redirect", n), page{Redirect: hop("redirect", n+1)})
 	}
@@ -370,7 +370,7 @@ func TestRedirectLimitFollowsLinksThatMoveNoDepth(t *testing.T) {
 	r.ingest(site.URL + "/")
 	r.wantState(site.URL+"/end", OK, "")
 
-	last := hop("page", web.MaxRedirects)
+	last := hop("page", fetch.MaxRedirects)
 	site.Link(last)
 	r.refresh()
 	r.wantState(site.URL+"/end", Skipped, "20 redirects")
@@ -480,7 +480,7 @@ func TestNoiseMakesNoNews(t *testing.T) {
 }
 
 func TestOutagesMakeNoNews(t *testing.T) {
-	site, r := startWith(t, Options{Fetch: web.Options{Tries: 1}})
+	site, r := startWith(t, Options{Fetch: fetch.Options{Tries: 1}})
 	site.Link("/", "/hub")
 	site.Link("/hub", "/below")
 	site.Link("/below")

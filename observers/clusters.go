@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
+	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 )
 
@@ -98,7 +100,7 @@ func candidateVariants(s *percolator.Snapshot, in selection) (variants []*varian
 			keys[cell.Column] = true
 		}
 	}
-	byContent := map[web.Hash]*variant{}
+	byContent := map[digest.Hash]*variant{}
 	for some := range slices.Chunk(slices.Sorted(maps.Keys(keys)), prefetchRows) {
 		s.PrefetchRows(some, sketches.Column, summaries.Column)
 		for _, key := range some {
@@ -120,11 +122,11 @@ func candidateVariants(s *percolator.Snapshot, in selection) (variants []*varian
 // families joins the variants that are near each other, and returns the sets of two or more.
 func families(s *percolator.Snapshot, variants []*variant) [][]*variant {
 	var texts []*variant
-	byText, byOrigin := map[web.Hash]*variant{}, map[string][]*variant{}
+	byText, byOrigin := map[digest.Hash]*variant{}, map[string][]*variant{}
 	for _, v := range variants {
 		if same := byText[v.text]; same != nil {
 			v.join(same)
-		} else if origin := web.Origin(v.pages[0].key); v.bins != (web.Sketch{}) {
+		} else if origin := urlkey.Origin(v.pages[0].key); v.bins != (htmldoc.Sketch{}) {
 			byText[v.text], texts, byOrigin[origin] = v, append(texts, v), append(byOrigin[origin], v)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -40,7 +41,7 @@ func (b *bucket) Wire(c *wire.Codec) {
 func hashRow(hash uint64) string { return string(binary.BigEndian.AppendUint64(nil, hash)) }
 
 func sampleCell(key string) percolator.Cell {
-	return percolator.Cell{Table: samplesTable, Row: web.Origin(key), Column: hashRow(xxhash.Sum64String(key)) + key}
+	return percolator.Cell{Table: samplesTable, Row: urlkey.Origin(key), Column: hashRow(xxhash.Sum64String(key)) + key}
 }
 
 // buckets returns, in order, the rows of the buckets that a page belongs in.
@@ -54,7 +55,7 @@ func (s sketch) buckets() []string {
 }
 
 // bands hashes runs of bins from evenly spaced starts. It passes over empty bins, which all short texts share.
-func bands(bins *web.Sketch, n, width int) (rows []string) {
+func bands(bins *htmldoc.Sketch, n, width int) (rows []string) {
 	var band []byte
 	for start := 0; start < len(bins); start += len(bins) / n {
 		band = band[:0]
@@ -85,7 +86,7 @@ func (r *refiling) Wire(c *wire.Codec) {
 // refile sends by origin, so that many pages share one notification and one round trip.
 func refile(tx *percolator.Tx, key string, from, to []string) {
 	if !slices.Equal(from, to) {
-		tx.Send(duplicatesName, web.Origin(key), wire.Encode(&refiling{key, from, to}))
+		tx.Send(duplicatesName, urlkey.Origin(key), wire.Encode(&refiling{key, from, to}))
 	}
 }
 

@@ -6,21 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
+	"example.com/percolator/internal/web/fetch"
+	"example.com/percolator/internal/web/sitemap"
+	"example.com/percolator/internal/web/urlkey"
 )
 
 // result is what an errand brought back, with the body hashed and compressed.
 type result struct {
 	errand
-	web.Response
-	content web.Hash
+	fetch.Response
+	content digest.Hash
 	packed  []byte // nil unless the content is new
 	landing landing
 }
 
 // run makes an errand's request, and those needed to make sense of the answer.
 func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
-	req := web.Request{URL: keyOf(e.node), Named: e.named, IgnoreRobots: e.standing.ignoreRobots, Probe: e.standing.role == probed, Since: e.since}
+	req := fetch.Request{URL: keyOf(e.node), Named: e.named, IgnoreRobots: e.standing.ignoreRobots, Probe: e.standing.role == probed, Since: e.since}
 	// A page that has just become a seed must be seen, to tell whether it is a sitemap.
 	if !req.Probe && !e.version.content.IsZero() && (!e.isSeed || len(e.version.landing.hops) > 0) {
 		req.ETag, req.LastModified = e.visit.etag, e.visit.lastModified
@@ -29,7 +32,7 @@ func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
 	if r.Response, err = ix.client.Fetch(ctx, req); err != nil {
 		return r, err
 	}
-	if r.Outcome == web.Redirect && e.version.outcome == web.OK {
+	if r.Outcome == fetch.Redirect && e.version.outcome == fetch.OK {
 		if r.Response, err = ix.bounceForCookie(ctx, req, r.Response); err != nil {
 			return r, err
 		}
@@ -37,10 +40,10 @@ func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
 	switch {
 	case e.isSeed:
 		err = ix.land(ctx, req, &r)
-	case r.Outcome == web.OK && strings.HasPrefix(e.node, sitemapNode):
+	case r.Outcome == fetch.OK && strings.HasPrefix(e.node, sitemapNode):
 		r.checkSitemap(req.URL, r.Body)
 	}
-	if r.Outcome == web.OK && !req.Probe {
+	if r.Outcome == fetch.OK && !req.Probe {
 		if r.content = sha256.Sum256(r.Body); r.content != e.version.content {
 			r.packed = compress(r.Body)
 		}
@@ -51,8 +54,8 @@ func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
 
 // bounceForCookie asks again for a good page that now redirects only to have a
 // cookie set, as it will to each new process, so that it does not seem to have moved.
-func (ix *Index) bounceForCookie(ctx context.Context, req web.Request, redirect web.Response) (web.Response, error) {
-	if redirect.Location == "" || web.Origin(redirect.Location) != web.Origin(req.URL) {
+func (ix *Index) bounceForCookie(ctx context.Context, req fetch.Request, redirect fetch.Response) (fetch.Response, error) {
+	if redirect.Location == "" || urlkey.Origin(redirect.Location) != urlkey.Origin(req.URL) {
 		return redirect, nil
 	}
 	there, err := ix.client.Fetch(ctx, onward(req, redirect.Location))
@@ -62,16 +65,16 @@ func (ix *Index) bounceForCookie(ctx context.Context, req web.Request, redirect 
 	return ix.client.Fetch(ctx, req)
 }
 
-func onward(req web.Request, key string) web.Request {
-	same := web.Hostname(key) == web.Hostname(req.URL)
-	return web.Request{URL: key, Named: req.Named && same, IgnoreRobots: req.IgnoreRobots, Since: req.Since}
+func onward(req fetch.Request, key string) fetch.Request {
+	same := urlkey.Hostname(key) == urlkey.Hostname(req.URL)
+	return fetch.Request{URL: key, Named: req.Named && same, IgnoreRobots: req.IgnoreRobots, Since: req.Since}
 }
 
 // land follows a seed's redirects to learn where its site is.
-func (ix *Index) land(ctx context.Context, req web.Request, r *result) (err error) {
+func (ix *Index) land(ctx context.Context, req fetch.Request, r *result) (err error) {
 	hops, end := []string{req.URL}, r.Response
-	for end.Outcome == web.Redirect && end.Location != "" && len(hops) <= web.MaxRedirects && !slices.Contains(hops, end.Location) {
-		if web.Domain(end.Location) != web.Domain(req.URL) {
+	for end.Outcome == fetch.Redirect && end.Location != "" && len(hops) <= fetch.MaxRedirects && !slices.Contains(hops, end.Location) {
+		if urlkey.Domain(end.Location) != urlkey.Domain(req.URL) {
 			r.fail("the seed redirects to " + end.Location + ", outside its domain")
 			return nil
 		}
@@ -82,17 +85,17 @@ func (ix *Index) land(ctx context.Context, req web.Request, r *result) (err erro
 	}
 	// An outage part of the way along must not shrink the site.
 	known := r.version.landing
-	if (end.Outcome == web.Unchanged || end.Outcome == web.Failed) && len(known.hops) >= len(hops) && slices.Equal(known.hops[:len(hops)], hops) {
+	if (end.Outcome == fetch.Unchanged || end.Outcome == fetch.Failed) && len(known.hops) >= len(hops) && slices.Equal(known.hops[:len(hops)], hops) {
 		r.landing = known
 		return nil
 	}
-	r.landing = landing{hops: hops, sitemap: end.Outcome == web.OK && r.checkSitemap(hops[len(hops)-1], end.Body)}
+	r.landing = landing{hops: hops, sitemap: end.Outcome == fetch.OK && r.checkSitemap(hops[len(hops)-1], end.Body)}
 	return nil
 }
 
 // checkSitemap reports whether body is a sitemap. A damaged one is a passing failure, so its entries stay.
 func (r *result) checkSitemap(key string, body []byte) bool {
-	_, is, err := web.ParseSitemap(key, body)
+	_, is, err := sitemap.Parse(key, body)
 	if err != nil {
 		r.fail(err.Error())
 	}
@@ -100,5 +103,5 @@ func (r *result) checkSitemap(key string, body []byte) bool {
 }
 
 func (r *result) fail(reason string) {
-	r.Response = web.Response{Outcome: web.Failed, Status: r.Status, Reason: reason}
+	r.Response = fetch.Response{Outcome: fetch.Failed, Status: r.Status, Reason: reason}
 }

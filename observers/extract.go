@@ -4,7 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
+	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/internal/web/robots"
+	"example.com/percolator/internal/web/sitemap"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 	"example.com/percolator/percolator/wire"
@@ -25,8 +29,8 @@ var sketches = newColumn[sketch]("sketches", "")
 
 // sketch is what a page's content is compared by.
 type sketch struct {
-	content, text web.Hash
-	bins          web.Sketch
+	content, text digest.Hash
+	bins          htmldoc.Sketch
 }
 
 func (s *sketch) Wire(c *wire.Codec) {
@@ -80,17 +84,17 @@ func (ix *Index) extract(s *percolator.Snapshot, node string, st standing, v ver
 	return e
 }
 
-func (e *extraction) page(parser *web.Parser, key string, st standing, v version, body []byte) {
-	var parsed web.Document
+func (e *extraction) page(parser *htmldoc.Parser, key string, st standing, v version, body []byte) {
+	var parsed htmldoc.Document
 	if !v.content.IsZero() {
 		var err error
 		if parsed, err = parser.Parse(key, v.contentType, body, st.checkAssets); err != nil {
 			e.document.reason = "not parsed: " + err.Error()
-		} else if web.IsHTML(v.contentType) {
+		} else if htmldoc.IsHTML(v.contentType) {
 			e.ids = newAnchorIDs(parsed.IDs)
 		}
 	} else if v.location != "" && v.location != key {
-		parsed.Links = []web.Link{web.RedirectLink(v.location, v.fragment)}
+		parsed.Links = []htmldoc.Link{htmldoc.RedirectLink(v.location, v.fragment)}
 		e.ids.known = v.fragment == ""
 	}
 	d := &e.document
@@ -105,7 +109,7 @@ func (e *extraction) page(parser *web.Parser, key string, st standing, v version
 	e.edges = make([]paths.Edge, 0, len(parsed.Links)+len(parsed.Assets))
 	e.addHelpers(assetNode, parsed.Assets...)
 	for _, link := range parsed.Links {
-		d.outlinks.add(web.KeyHash(link.URL))
+		d.outlinks.add(digest.OfKey(link.URL))
 		e.edges = append(e.edges, paths.Edge{Node: link.URL, Label: wire.Encode(&label{link.Text, link.Rel, link.Anchors, st.checkExternal})})
 	}
 	if !st.seed {
@@ -119,7 +123,7 @@ func (e *extraction) page(parser *web.Parser, key string, st standing, v version
 		e.addHelpers(sitemapNode, end)
 	}
 	if st.sitemaps {
-		e.addHelpers(sitemapNode, web.Origin(end)+robotsPath)
+		e.addHelpers(sitemapNode, urlkey.Origin(end)+robotsPath)
 	}
 }
 
@@ -130,10 +134,10 @@ func (e *extraction) sitemap(key string, v version, body []byte) {
 	case v.location != "":
 		e.addHelpers(sitemapNode, v.location)
 	case strings.HasSuffix(key, robotsPath):
-		e.addHelpers(sitemapNode, web.RobotsSitemaps(key, body)...)
+		e.addHelpers(sitemapNode, robots.Sitemaps(key, body)...)
 	default:
 		// Fetch stores no damaged sitemap.
-		listed, _, _ := web.ParseSitemap(key, body)
+		listed, _, _ := sitemap.Parse(key, body)
 		e.addHelpers(entryNode, listed.Pages...)
 		e.addHelpers(sitemapNode, listed.Sitemaps...)
 	}

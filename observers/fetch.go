@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -39,7 +39,7 @@ func (r *request) Wire(c *wire.Codec) {
 // requestFetch queues a node by host and job, so that a slow host holds up no
 // other, and a small job does not wait behind a large one.
 func requestFetch(tx *percolator.Tx, node string, since time.Time) {
-	tx.Send(fetchName, web.Origin(keyOf(node))+"\x00"+tx.Tags(), wire.Encode(&request{node, tx.Timestamp(), since}))
+	tx.Send(fetchName, urlkey.Origin(keyOf(node))+"\x00"+tx.Tags(), wire.Encode(&request{node, tx.Timestamp(), since}))
 }
 
 // errand is a request with what the index knew just before it was made.
@@ -152,7 +152,7 @@ func (ix *Index) prepare(ctx context.Context, requests []request, taken map[stri
 	}
 	err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
 		s.PrefetchRows(nodes, standings.Column, versions.Column, visits.Column, seeds.Column)
-		named := namedHosts.get(s, web.Hostname(keyOf(nodes[0]))) > 0
+		named := namedHosts.get(s, urlkey.Hostname(keyOf(nodes[0]))) > 0
 		for _, r := range requests {
 			e := errand{request: r, asked: s.Timestamp(), standing: standings.get(s, r.node), visit: visits.get(s, r.node), named: named}
 			if !e.standing.fetched() || taken[r.node] > r.after {

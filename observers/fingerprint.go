@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -17,9 +17,9 @@ var imprints = newColumn[imprint]("fingerprints", "")
 // costs its target one cell. A page with no content and no links has none.
 type imprint struct {
 	inlinks     incoming
-	content     web.Hash
-	outlinks    web.Digest
-	fingerprint web.Hash // zero for the blank one
+	content     digest.Hash
+	outlinks    digest.Digest
+	fingerprint digest.Hash // zero for the blank one
 }
 
 func (m *imprint) Wire(c *wire.Codec) {
@@ -29,13 +29,13 @@ func (m *imprint) Wire(c *wire.Codec) {
 	wire.Array(c, m.fingerprint[:])
 }
 
-var blankFingerprint = web.Fingerprint(web.Hash{}, web.Digest{}, web.Digest{})
+var blankFingerprint = digest.Fingerprint(digest.Hash{}, digest.Digest{}, digest.Digest{})
 
-func (m imprint) public() web.Hash { return cmp.Or(m.fingerprint, blankFingerprint) }
+func (m imprint) public() digest.Hash { return cmp.Or(m.fingerprint, blankFingerprint) }
 
 func (m imprint) recomputed() imprint {
-	if m.fingerprint = web.Fingerprint(m.content, m.outlinks, m.inlinks.digest); m.fingerprint == blankFingerprint {
-		m.fingerprint = web.Hash{}
+	if m.fingerprint = digest.Fingerprint(m.content, m.outlinks, m.inlinks.digest); m.fingerprint == blankFingerprint {
+		m.fingerprint = digest.Hash{}
 	}
 	return m
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 	"example.com/percolator/percolator/reduce"
@@ -29,10 +29,10 @@ func incomingObserver() percolator.Observer {
 // A link's value is the hash of the page that it is on, a byte that is 1 if the
 // target should be checked, and a hash of each anchor. An empty value says that
 // the target's own ids have changed.
-const linkHeader = len(web.Hash{}) + 1
+const linkHeader = len(digest.Hash{}) + 1
 
 func tellTargets(tx *percolator.Tx, from string, added, removed []paths.Edge) {
-	source := web.KeyHash(from)
+	source := digest.OfKey(from)
 	var value []byte
 	tell := func(edges []paths.Edge, send func(*percolator.Tx, string, []byte)) {
 		for _, edge := range edges {
@@ -66,9 +66,9 @@ func foldIncoming(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
 			continue
 		case value.Retracted:
 			sign = -1
-			in.remove(web.Hash(link))
+			in.remove(digest.Hash(link))
 		default:
-			in.add(web.Hash(link))
+			in.add(digest.Hash(link))
 		}
 		in.checked += sign * int(link[linkHeader-1])
 		for rest := link[linkHeader:]; len(rest) > 0; rest = rest[8:] {

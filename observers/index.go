@@ -18,7 +18,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
+	"example.com/percolator/internal/web/htmldoc"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
 	"example.com/percolator/store"
@@ -34,7 +35,7 @@ var (
 // Options configure an [Index]. The zero value is ready to use.
 type Options struct {
 	Engine percolator.Options
-	Fetch  web.Options
+	Fetch  fetch.Options
 	// RecrawlMin and RecrawlMax bound the time between two scheduled fetches of
 	// a page. Defaults: 10 minutes and 7 days.
 	RecrawlMin, RecrawlMax time.Duration
@@ -53,21 +54,21 @@ func (o Options) withDefaults() Options {
 }
 
 // Index is a live index of web sites. It is safe for concurrent use.
-// Its methods take keys, as [web.ParseKey] makes them.
+// Its methods take keys, as [urlkey.Parse] makes them.
 type Index struct {
 	db      *percolator.DB
 	options Options
-	client  *web.Client
-	parser  *web.Parser
+	client  *fetch.Client
+	parser  *htmldoc.Parser
 }
 
 // Open opens the index in st. Nothing is fetched or derived until [Index.Run].
 func Open(ctx context.Context, st store.Store, options Options) (*Index, error) {
-	client, err := web.NewClient(options.Fetch)
+	client, err := fetch.NewClient(options.Fetch)
 	if err != nil {
 		return nil, err
 	}
-	ix := &Index{options: options.withDefaults(), client: client, parser: web.NewParser()}
+	ix := &Index{options: options.withDefaults(), client: client, parser: htmldoc.NewParser()}
 	// Opening may begin a backfill, which a wait for all work must see to its end.
 	ix.db, err = options.Engine.Open(percolator.WithTags(ctx, anyBackground), st, ix.observers()...)
 	if err != nil {

@@ -3,7 +3,7 @@ package observers
 import (
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 	"example.com/percolator/percolator/wire"
@@ -51,7 +51,7 @@ func placeChanged(tx *percolator.Tx, _, node string) {
 		}
 		return
 	}
-	if origin := (percolator.Cell{Table: originsTable, Row: web.Domain(keyOf(node)), Column: web.Origin(keyOf(node))}); tx.Get(origin) == nil {
+	if origin := (percolator.Cell{Table: originsTable, Row: urlkey.Domain(keyOf(node)), Column: urlkey.Origin(keyOf(node))}); tx.Get(origin) == nil {
 		tx.Set(origin, nil)
 	}
 	tx.Notify(reachName, node)

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
+	"example.com/percolator/internal/web/htmldoc"
 	"example.com/percolator/percolator"
 )
 
@@ -65,7 +66,7 @@ func unlessZero[T comparable](v T) *T {
 	return &v
 }
 
-func hex(h web.Hash) *string {
+func hex(h digest.Hash) *string {
 	if h.IsZero() {
 		return nil
 	}
@@ -152,7 +153,7 @@ func (ix *Index) Page(ctx context.Context, key string) (p Page, err error) {
 }
 
 // Fingerprint returns a page's fingerprint, usually with one look-up.
-func (ix *Index) Fingerprint(ctx context.Context, key string) (fingerprint web.Hash, err error) {
+func (ix *Index) Fingerprint(ctx context.Context, key string) (fingerprint digest.Hash, err error) {
 	err = ix.db.View(ctx, func(s *percolator.Snapshot) (err error) {
 		m, found := imprints.find(s, key)
 		if fingerprint = m.public(); !found {
@@ -171,7 +172,7 @@ func (ix *Index) Body(ctx context.Context, key string, text bool) (body []byte, 
 			return fmt.Errorf("body of %s, which is %s: %w", key, readPage(s, key).State, ErrNotFound)
 		}
 		if body = readBody(s, key, nil); text {
-			body = []byte(web.Text(v.contentType, body))
+			body = []byte(htmldoc.Text(v.contentType, body))
 		}
 		return nil
 	})

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 )
@@ -15,7 +15,7 @@ const (
 	reachName  = "reach"
 	retireName = "retire"
 	// sitemapDepth ends an endless chain of sitemap indexes.
-	sitemapDepth = web.MaxRedirects + 5
+	sitemapDepth = fetch.MaxRedirects + 5
 )
 
 var reachReads = []percolator.Column{

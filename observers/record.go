@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 )
 
@@ -68,12 +68,12 @@ func (ix *Index) recordOne(tx *percolator.Tx, r *result, now time.Time) {
 func (r *result) nextVersion(old version) version {
 	next := version{answer: answer{outcome: r.Outcome}, landing: r.landing}
 	switch r.Outcome {
-	case web.Unchanged:
+	case fetch.Unchanged:
 		next = old
 		next.landing = r.landing
-	case web.Failed:
+	case fetch.Failed:
 		// What a check said of a page is no version of it, nor the other way about.
-		if good := old.outcome == web.OK || old.outcome == web.Redirect; good && old.probe == (r.standing.role == probed) {
+		if good := old.outcome == fetch.OK || old.outcome == fetch.Redirect; good && old.probe == (r.standing.role == probed) {
 			next = old
 		}
 	default:
@@ -86,7 +86,7 @@ func (r *result) nextVersion(old version) version {
 
 func (ix *Index) noteVisit(v *visit, r *result, changed bool, now time.Time) {
 	v.asked = r.asked
-	if r.Outcome == web.Failed {
+	if r.Outcome == fetch.Failed {
 		if v.failingSince.IsZero() {
 			v.failingSince = now
 		}
@@ -103,7 +103,7 @@ func (ix *Index) noteVisit(v *visit, r *result, changed bool, now time.Time) {
 	if changed {
 		v.changedAt = now
 	}
-	if r.Outcome != web.Unchanged {
+	if r.Outcome != fetch.Unchanged {
 		v.etag, v.lastModified = r.ETag, r.LastModified
 	}
 }

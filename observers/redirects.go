@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 )
@@ -13,29 +13,29 @@ import (
 // redirectLoop returns the nodes on the loop that node is on, if it is on one.
 func redirectLoop(s *percolator.Snapshot, node string, d document) (loop []string) {
 	kind := strings.TrimSuffix(node, keyOf(node))
-	for len(loop) <= web.MaxRedirects && d.outcome == web.Redirect && d.location != "" && !slices.Contains(loop, kind+d.location) {
+	for len(loop) <= fetch.MaxRedirects && d.outcome == fetch.Redirect && d.location != "" && !slices.Contains(loop, kind+d.location) {
 		next := kind + d.location
 		if loop = append(loop, next); next == node {
 			return loop
 		}
-		if d = documents.get(s, next); d.outcome == web.Redirect && !d.counts(standings.get(s, next)) {
+		if d = documents.get(s, next); d.outcome == fetch.Redirect && !d.counts(standings.get(s, next)) {
 			return nil
 		}
 	}
 	return nil
 }
 
-var tooManyRedirects = fmt.Sprintf("more than %d redirects in a row", web.MaxRedirects)
+var tooManyRedirects = fmt.Sprintf("more than %d redirects in a row", fetch.MaxRedirects)
 
 // endlessRedirects gives a reason if every shortest way to node ends in too many redirects.
 // Longer ways do not count, or a page could be kept in by one that only it leads to.
 func endlessRedirects(s *percolator.Snapshot, node string, place paths.Place) string {
-	redirects := func(from string) bool { return documents.get(s, from).outcome == web.Redirect }
-	if place.Distance <= web.MaxRedirects || !redirects(place.Parent) {
+	redirects := func(from string) bool { return documents.get(s, from).outcome == fetch.Redirect }
+	if place.Distance <= fetch.MaxRedirects || !redirects(place.Parent) {
 		return ""
 	}
 	level := []string{node}
-	for back := 1; back <= web.MaxRedirects+1; back++ {
+	for back := 1; back <= fetch.MaxRedirects+1; back++ {
 		var parents []string
 		for _, to := range level {
 			for edge := range graph.In(s, to) {
@@ -55,7 +55,7 @@ func endlessRedirects(s *percolator.Snapshot, node string, place paths.Place) st
 
 // lengthenChain has retire look at the pages that a new redirect may have put at the end of too long a chain.
 func lengthenChain(tx *percolator.Tx, node string) {
-	for range web.MaxRedirects + 1 {
+	for range fetch.MaxRedirects + 1 {
 		if node = documents.get(tx.Snapshot, node).location; node == "" {
 			return
 		}
@@ -69,7 +69,7 @@ func recheckChain(tx *percolator.Tx, node, location string) {
 	if location == "" || !isPage(node) {
 		return
 	}
-	if place, _ := nearest(tx.Snapshot, node); place.Distance >= web.MaxRedirects {
+	if place, _ := nearest(tx.Snapshot, node); place.Distance >= fetch.MaxRedirects {
 		tx.Notify(retireName, location)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/percolator/internal/testsite"
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 )
 
@@ -197,7 +197,7 @@ func TestSitemapOnARedirectLoopIsBroken(t *testing.T) {
 }
 
 func TestPassingFailuresLastUntilBroken(t *testing.T) {
-	site, r := startWith(t, Options{Fetch: web.Options{Tries: 1}})
+	site, r := startWith(t, Options{Fetch: fetch.Options{Tries: 1}})
 	site.Link("/", "/was-good", "/never")
 	site.Link("/was-good", "/below")
 	site.Link("/below")

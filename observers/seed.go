@@ -3,7 +3,7 @@ package observers
 import (
 	"slices"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -66,7 +66,7 @@ func countSeed(tx *percolator.Tx, key string, s seed, delta count) {
 	for _, a := range s.areas {
 		cover(tx, s.site, a, delta)
 	}
-	namedHosts.set(tx, web.Hostname(key), namedHosts.get(tx.Snapshot, web.Hostname(key))+delta)
+	namedHosts.set(tx, urlkey.Hostname(key), namedHosts.get(tx.Snapshot, urlkey.Hostname(key))+delta)
 	left := siteSeeds.get(tx.Snapshot, s.site) + delta
 	if siteSeeds.set(tx, s.site, left); left == 0 {
 		tx.Delete(sites.At(s.site))
@@ -100,7 +100,7 @@ func prefetchSeeds(s *percolator.Snapshot, keys []string, given Settings) {
 	var cells []percolator.Cell
 	for _, key := range keys {
 		site := string(areaOf(key, valueOr(given.Scope, ScopeHost)))
-		cells = append(cells, seeds.At(key), versions.At(key), standings.At(key), fromSeeds.SourceCell(key), namedHosts.At(web.Hostname(key)),
+		cells = append(cells, seeds.At(key), versions.At(key), standings.At(key), fromSeeds.SourceCell(key), namedHosts.At(urlkey.Hostname(key)),
 			sites.At(site), siteSeeds.At(site), siteJobs.At(site), areaCoverage.At(site), percolator.Cell{Table: areasTable, Row: site, Column: site})
 	}
 	s.Prefetch(cells...)

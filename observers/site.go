@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -137,7 +137,7 @@ func (s site) refuses(key string, distance int) string {
 	case s.depthLimit == 0 && distance > defaultDepth:
 		return fmt.Sprintf("past the default depth limit of %d", defaultDepth)
 	}
-	return web.Trap(key)
+	return urlkey.Trap(key)
 }
 
 var patterns struct {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/percolator/internal/testsite"
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 )
 
 // proxied returns a site that answers for every plain http host, and an index that uses it as its proxy.
@@ -17,9 +17,9 @@ func proxied(t *testing.T, otherHosts ...string) (*testsite.Site, *rig) {
 	for name, value := range map[string]string{"HTTP_PROXY": site.URL, "http_proxy": site.URL, "NO_PROXY": "", "no_proxy": ""} {
 		t.Setenv(name, value)
 	}
-	options := web.Options{Politeness: web.Politeness{Rate: 1000}}
+	options := fetch.Options{Politeness: fetch.Politeness{Rate: 1000}}
 	for _, host := range otherHosts {
-		options.Hosts = append(options.Hosts, web.HostOptions{Host: host, AllowPrivate: true}) // so that it is not looked up
+		options.Hosts = append(options.Hosts, fetch.HostOptions{Host: host, AllowPrivate: true}) // so that it is not looked up
 	}
 	return site, (&rig{options: Options{Fetch: options}}).begin(t)
 }
@@ -142,7 +142,7 @@ func TestMaxPagesIsABudget(t *testing.T) {
 }
 
 func TestSitemapEntriesHaveNoDepth(t *testing.T) {
-	site, r := startWith(t, Options{Fetch: web.Options{Tries: 1}})
+	site, r := startWith(t, Options{Fetch: fetch.Options{Tries: 1}})
 	site.Set(robotsPath, page{Raw: "Sitemap: " + site.URL + "/index.xml\nSitemap: " + site.URL + "/lost.xml"})
 	site.Set("/index.xml", page{Raw: "<sitemapindex><sitemap><loc>" + site.URL + "/old.xml</loc></sitemap></sitemapindex>"})
 	site.Set("/old.xml", page{Redirect: "/map.xml"})
@@ -175,7 +175,7 @@ func TestSitemapEntriesHaveNoDepth(t *testing.T) {
 }
 
 func TestCheckExternal(t *testing.T) {
-	site, r := startWith(t, Options{Fetch: web.Options{Tries: 1}})
+	site, r := startWith(t, Options{Fetch: fetch.Options{Tries: 1}})
 	other := testsite.New(t)
 	other.Link("/good", "/never")
 	other.Set("/moved", page{Redirect: "/good"})

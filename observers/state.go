@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 )
 
@@ -82,7 +83,7 @@ func restate(tx *percolator.Tx, node string) {
 
 // reported leaves out a missing robots.txt, which is no fault.
 func (s summary) reported(node string) bool {
-	return s.state == Broken && node != sitemapNode+web.Origin(keyOf(node))+robotsPath
+	return s.state == Broken && node != sitemapNode+urlkey.Origin(keyOf(node))+robotsPath
 }
 
 func summarize(s *percolator.Snapshot, node string) summary {
@@ -112,18 +113,18 @@ func (sum *summary) answered(s *percolator.Snapshot, node string, d document) {
 	sum.status, sum.reason, sum.lostAnchors = d.status, d.reason, len(d.lostAnchors) > 0
 	sum.feed = cmp.Or(d.text, d.content)
 	switch d.outcome {
-	case web.OK:
+	case fetch.OK:
 		sum.state, sum.buckets = OK, sketches.get(s, node).buckets()
-	case web.Redirect:
+	case fetch.Redirect:
 		if sum.state = Redirect; d.location != "" {
 			sum.reason = "redirects to " + d.location
 		}
 		if sum.loop = redirectLoop(s, node, d); sum.loop != nil {
 			sum.state, sum.reason = Broken, "a redirect loop"
 		}
-	case web.Gone:
+	case fetch.Gone:
 		sum.state = Broken
-	case web.Blocked:
+	case fetch.Blocked:
 		sum.state = Blocked
 	default:
 		sum.state = Unverified

@@ -3,7 +3,8 @@ package observers
 import (
 	"time"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
@@ -72,11 +73,11 @@ func (d *duties) Wire(c *wire.Codec) {
 // answer is the last lasting thing that a server said about a node.
 type answer struct {
 	admission percolator.Timestamp
-	outcome   web.Outcome // Failed if there has been nothing but passing failures
+	outcome   fetch.Outcome // Failed if there has been nothing but passing failures
 	status    int
 	reason    string
 	location  string
-	content   web.Hash
+	content   digest.Hash
 }
 
 func (a *answer) Wire(c *wire.Codec) {
@@ -152,7 +153,7 @@ func (v *visit) Wire(c *wire.Codec) {
 type document struct {
 	answer
 	title       string
-	text        web.Hash // zero if the body is not text
+	text        digest.Hash // zero if the body is not text
 	simhash     uint64
 	outlinks    linkSet
 	lostAnchors []string // in the page's links to itself
@@ -170,15 +171,15 @@ func (d *document) Wire(c *wire.Codec) {
 // linkSet stands for a set of keys.
 type linkSet struct {
 	count  int
-	digest web.Digest
+	digest digest.Digest
 }
 
-func (l *linkSet) add(key web.Hash) {
+func (l *linkSet) add(key digest.Hash) {
 	l.count++
 	l.digest.Add(key)
 }
 
-func (l *linkSet) remove(key web.Hash) {
+func (l *linkSet) remove(key digest.Hash) {
 	l.count--
 	l.digest.Sub(key)
 }
@@ -206,8 +207,8 @@ type summary struct {
 	status int
 	depth  int
 	sites  []string
-	feed   web.Hash // what the feed knows its text to be; zero if it is not in the feed
-	loop   []string // its redirect loop
+	feed   digest.Hash // what the feed knows its text to be; zero if it is not in the feed
+	loop   []string    // its redirect loop
 	// buckets are where the search for duplicates has it.
 	buckets []string
 	// lostAnchors is set if a link to the page itself has a missing anchor.

@@ -8,7 +8,7 @@ import (
 	"iter"
 	"slices"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 )
@@ -73,7 +73,7 @@ func (ix *Index) Secondary(ctx context.Context, key string, emit func(Reached) e
 }
 
 // TreeFingerprint returns the digest of the key and content of a page and of all that it reaches.
-func (ix *Index) TreeFingerprint(ctx context.Context, key string) (digest web.Digest, err error) {
+func (ix *Index) TreeFingerprint(ctx context.Context, key string) (digest digest.Digest, err error) {
 	err = ix.viewPage(ctx, key, func(s *percolator.Snapshot) error {
 		for r := range walk(s, key) {
 			digest.Add(sha256.Sum256([]byte(r.URL + "\n" + valueOr(hex(documents.get(s, r.URL).content), ""))))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
 )
@@ -55,7 +55,7 @@ func (a *audit) checkExtraction(node string) {
 	for _, edge := range graph.Out(a.Snapshot, node) {
 		unmatched[edge.Node] = edge.Label
 	}
-	source := web.KeyHash(node)
+	source := digest.OfKey(node)
 	for _, edge := range e.edges {
 		if got, ok := unmatched[edge.Node]; !ok {
 			a.differ(node, "link to "+edge.Node, absent, present)
@@ -71,11 +71,11 @@ func (a *audit) checkExtraction(node string) {
 }
 
 // checkBody reports whether the stored body is the one with this hash.
-func (a *audit) checkBody(node string, content web.Hash) bool {
+func (a *audit) checkBody(node string, content digest.Hash) bool {
 	got := absent
 	if packed := a.Get(bodies.At(node)); packed != nil {
 		body, err := decompress(nil, packed)
-		if got = web.Hash(sha256.Sum256(body)).String(); err != nil {
+		if got = digest.Hash(sha256.Sum256(body)).String(); err != nil {
 			got = "damaged: " + err.Error()
 		}
 	}
@@ -86,9 +86,11 @@ func (a *audit) checkBody(node string, content web.Hash) bool {
 	return got == want
 }
 
-func edgeHash(from string, label []byte) web.Hash { return web.KeyHash(from + "\x00" + string(label)) }
+func edgeHash(from string, label []byte) digest.Hash {
+	return digest.OfKey(from + "\x00" + string(label))
+}
 
-func (a *audit) arrive(from string, source web.Hash, edge paths.Edge) {
+func (a *audit) arrive(from string, source digest.Hash, edge paths.Edge) {
 	to := a.node(edge.Node)
 	if to.edges.add(edgeHash(from, edge.Label)); !isPage(edge.Node) {
 		return

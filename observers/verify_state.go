@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/percolator"
 )
 
@@ -22,7 +22,7 @@ func (a *audit) expectFromSeeds() (keys []string) {
 		expect(a, sites, want.site, site)
 		keys = append(keys, key)
 		counts[siteSeeds.At(want.site)]++
-		counts[namedHosts.At(web.Hostname(key))]++
+		counts[namedHosts.At(urlkey.Hostname(key))]++
 		for _, ar := range want.areas {
 			uses := percolator.Cell{Table: areasTable, Row: want.site, Column: string(ar)}
 			if counts[uses]++; counts[uses] == 1 {
@@ -38,7 +38,7 @@ func (a *audit) expectFromSeeds() (keys []string) {
 		slices.Sort(list)
 		expect(a, coverage, row, list)
 		if ar.isDir() {
-			a.expectMark(dirOrigins.At(web.Origin(row)), true)
+			a.expectMark(dirOrigins.At(urlkey.Origin(row)), true)
 		}
 	}
 	return keys
@@ -135,5 +135,5 @@ func (a *audit) expectTotals() {
 }
 
 func originCell(key string) percolator.Cell {
-	return percolator.Cell{Table: originsTable, Row: web.Domain(key), Column: web.Origin(key)}
+	return percolator.Cell{Table: originsTable, Row: urlkey.Domain(key), Column: urlkey.Origin(key)}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"example.com/percolator/internal/testsite"
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/digest"
 	"example.com/percolator/percolator"
 )
 
@@ -85,11 +85,11 @@ func TestVerifyNamesWhatDiffers(t *testing.T) {
 		sum.state = Broken
 		summaries.set(tx, key, sum)
 		m := imprints.get(tx.Snapshot, key)
-		m.fingerprint = web.Hash{1}
+		m.fingerprint = digest.Hash{1}
 		imprints.set(tx, key, m)
 	})
 	equal(t, "differences", r.differences(), []Difference{
-		{key, "imprint.fingerprint", web.Hash{1}.String(), fingerprint}, {key, "state.state", "broken", "ok"},
+		{key, "imprint.fingerprint", digest.Hash{1}.String(), fingerprint}, {key, "state.state", "broken", "ok"},
 	})
 }
 

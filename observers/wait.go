@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
 )
 
@@ -80,7 +80,7 @@ func (o *Outcome) checkSeed(s *percolator.Snapshot, key string) {
 		return
 	}
 	at := key
-	for range web.MaxRedirects + 1 {
+	for range fetch.MaxRedirects + 1 {
 		sum := summaries.get(s, at)
 		if failing := visits.get(s, at).failure.reason != ""; failing || sum.state == Broken || sum.state == Blocked {
 			if o.Failed++; at != key {

@@ -14,7 +14,8 @@ import (
 
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/server/holder"
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/seedlist"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers"
 )
 
@@ -150,7 +151,7 @@ func (s *seedSource) keys() iter.Seq[server.Key] {
 			return yield(server.Key(key))
 		}
 		for _, typed := range s.typed {
-			if key, err := web.ParseKey(typed); !offer("", key, err) {
+			if key, err := urlkey.Parse(typed); !offer("", key, err) {
 				return
 			}
 		}
@@ -158,8 +159,8 @@ func (s *seedSource) keys() iter.Seq[server.Key] {
 			return
 		}
 		where := s.name + ": "
-		for key, err := range web.ReadSeeds(s.file) {
-			if _, badLine := errors.AsType[*web.LineError](err); err != nil && !badLine {
+		for key, err := range seedlist.Read(s.file) {
+			if _, badLine := errors.AsType[*seedlist.LineError](err); err != nil && !badLine {
 				s.err = fmt.Errorf("%s%w", where, err)
 			} else if !offer(where, key, err) {
 				return

@@ -11,7 +11,7 @@ import (
 	"iter"
 	"mime"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/seedlist"
 	"example.com/percolator/observers"
 )
 
@@ -32,7 +32,7 @@ type Rejection struct {
 }
 
 func ingest(ctx context.Context, s *Service, settings observers.Settings, contentType string, body io.Reader) (Ingested, error) {
-	read := web.ReadSeeds
+	read := seedlist.Read
 	if kind, _, _ := mime.ParseMediaType(contentType); kind == linesType[0] || kind == jsonType[0] {
 		read = readSeedRecords
 	}
@@ -40,7 +40,7 @@ func ingest(ctx context.Context, s *Service, settings observers.Settings, conten
 	var err, readErr error
 	result.Job, err = s.index.Ingest(ctx, func(yield func(string) bool) {
 		for key, err := range read(body) {
-			if bad, ok := errors.AsType[*web.LineError](err); ok {
+			if bad, ok := errors.AsType[*seedlist.LineError](err); ok {
 				if result.Rejected++; result.Rejected <= listedRejections {
 					result.Rejections = append(result.Rejections, Rejection{bad.Line, bad.Err.Error()})
 				}
@@ -67,7 +67,7 @@ func ingest(ctx context.Context, s *Service, settings observers.Settings, conten
 	return result, err
 }
 
-// readSeedRecords is like [web.ReadSeeds] for JSON Lines with a url field.
+// readSeedRecords is like [seedlist.Read] for JSON Lines with a url field.
 func readSeedRecords(r io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		lines := bufio.NewReaderSize(r, streamBuffer)
@@ -94,7 +94,7 @@ func seedOf(number int, line []byte) (string, error) {
 		err = errors.New("it has no url")
 	}
 	if err != nil {
-		return "", &web.LineError{Line: number, Err: err}
+		return "", &seedlist.LineError{Line: number, Err: err}
 	}
 	return string(seed.URL), nil
 }

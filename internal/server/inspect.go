@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers"
 	"example.com/percolator/percolator"
 )
@@ -84,7 +84,7 @@ func inspect(ctx context.Context, s *Service, q InspectRequest) (RawRow, error) 
 	names := []string{q.Row}
 	if name, err := strconv.Unquote(q.Row); err == nil {
 		names = append(names, name)
-	} else if key, err := web.ParseKey(q.Row); err == nil {
+	} else if key, err := urlkey.Parse(q.Row); err == nil {
 		names = append(names, key)
 	}
 	for _, name := range names {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/percolator/internal/web"
+	"example.com/percolator/internal/web/urlkey"
 )
 
 // Key is the key of a page. Decoding turns a typed URL into one.
@@ -18,7 +18,7 @@ type Key string
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (k *Key) UnmarshalText(typed []byte) error {
-	key, err := web.ParseKey(string(typed))
+	key, err := urlkey.Parse(string(typed))
 	*k = Key(key)
 	return err
 }
