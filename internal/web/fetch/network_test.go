@@ -107,7 +107,7 @@ func TestTLS(t *testing.T) {
 	expect(t, get(t, c, byName(s.URL)+"/"), Failed, "for another host")
 	expect(t, get(t, c, strings.Replace(newSite(t, nil).URL, "http", "https", 1)+"/"), Failed, "try http://")
 	expect(t, get(t, newClient(t, Options{Tries: 1}), s.URL+"/"), Failed, "unknown authority")
-	_, err := NewClient(Options{CAFile: "doc.go"})
+	_, err := NewClient(Options{CAFile: "network.go"})
 	webtest.ErrorHas(t, err, "no PEM certificate")
 }
 
