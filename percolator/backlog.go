@@ -24,6 +24,9 @@ type backlog struct {
 	bytes  int
 	scans  int // rotates the queues to scan
 
+	runs     int           // calls of Run in progress
+	catchUps []*workFilter // what each call of CatchUp in progress waits for
+
 	// counted is set once pending and each queue's stored are exact, which takes the one-step path.
 	counted bool
 	pending map[tagSet]*pendingCount
@@ -31,10 +34,10 @@ type backlog struct {
 	progress chan struct{}
 }
 
+// pendingCount counts the stored notes that have one set of tags.
 type pendingCount struct {
-	all   int
-	early int // without those of Last observers
-	eager int // without those of patient ones either
+	all        int
+	byObserver []int
 }
 
 type queue struct {
@@ -133,17 +136,53 @@ func (b *backlog) count(n *note, delta int) {
 	}
 	p := b.pending[n.tags]
 	if p == nil {
-		p = &pendingCount{}
+		p = &pendingCount{byObserver: make([]int, len(b.queues))}
 		b.pending[n.tags] = p
 	}
-	if !q.Last {
-		if p.early += delta; q.Patience == 0 {
-			p.eager += delta
+	p.all += delta
+	p.byObserver[q.index] += delta
+	if p.all == 0 {
+		delete(b.pending, n.tags)
+	}
+	if p.all == 0 || p.byObserver[q.index] == 0 && len(b.catchUps) > 0 {
+		b.announceProgress()
+	}
+}
+
+// anyCounted reports whether a stored note is one that f selects.
+func (b *backlog) anyCounted(f workFilter) bool {
+	for tags, count := range b.pending {
+		if f.tags(tags) && b.anyOf(count, f.observer) {
+			return true
 		}
 	}
-	if p.all += delta; p.all == 0 {
-		delete(b.pending, n.tags)
-		b.announceProgress()
+	return false
+}
+
+func (b *backlog) anyOf(count *pendingCount, selected func(*observer) bool) bool {
+	return count != nil && slices.ContainsFunc(b.db.observers, func(o *observer) bool { return count.byObserver[o.index] > 0 && selected(o) })
+}
+
+// enter notes a call of Run, or else of CatchUp, until leave is called.
+func (b *backlog) enter(catchUp *workFilter) (leave func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if catchUp == nil {
+		b.runs++
+	} else {
+		b.catchUps = append(b.catchUps, catchUp)
+	}
+	for _, q := range b.queues {
+		q.unseen = !q.complete
+	}
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if catchUp == nil {
+			b.runs--
+		}
+		b.catchUps = slices.DeleteFunc(b.catchUps, func(f *workFilter) bool { return f == catchUp })
+		b.work.Broadcast()
 	}
 }
 

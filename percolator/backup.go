@@ -54,7 +54,7 @@ func (db *DB) Backup(ctx context.Context, w io.Writer) error {
 	err = db.View(ctx, func(s *Snapshot) error {
 		fmt.Fprintf(out, backupHeader, store.FormatVersion)
 		err := put(backupCell{version: version{commit: s.ts}})
-		for key, v := range s.scanStored(Range{lo: cellPrefix, hi: successor(cellPrefix)}) {
+		for key, v := range s.scanStored(allCells) {
 			if err = put(backupCell{key, v}); err != nil {
 				break
 			}
@@ -69,6 +69,7 @@ func (db *DB) Backup(ctx context.Context, w io.Writer) error {
 
 // Restore fills an empty store, on which no DB is open, from a backup.
 // If it fails, [Open] refuses the store until another Restore succeeds.
+// Open migrates what an older release backed up.
 func Restore(ctx context.Context, st store.Store, r io.Reader) error {
 	decompressor, err := zstd.NewReader(r)
 	if err != nil {
@@ -107,9 +108,9 @@ func checkRestored(ctx context.Context, st store.Store) error {
 
 // checkUnused passes a store that has only been opened and closed.
 func checkUnused(ctx context.Context, st store.Store) error {
-	registry := Table(registryTable)
+	format, registry := Table(formatTable), Table(registryTable)
 	for _, r := range []Range{
-		{lo: cellPrefix, hi: registry.lo}, {lo: registry.hi, hi: successor(cellPrefix)},
+		{lo: allCells.lo, hi: format.lo}, {lo: format.hi, hi: registry.lo}, {lo: registry.hi, hi: allCells.hi},
 		{lo: leasePrefix, hi: successor(leasePrefix)},
 	} {
 		records, _, err := st.Scan(ctx, r.lo, r.hi, 1)
@@ -130,6 +131,9 @@ func beginRestore(ctx context.Context, st store.Store) error {
 		err = checkUnused(ctx, st)
 	}
 	if err != nil && !errors.Is(err, errHalfRestored) {
+		return err
+	}
+	if _, err := store.RaiseFormat(ctx, st); err != nil {
 		return err
 	}
 	err = scanAll(ctx, st, "\x01", "\xff", func(records []store.Record) error {

@@ -27,6 +27,9 @@ func (c Column) At(row string) Cell { return Cell{c.Table, row, c.Name} }
 // Range is a run of cells within one table, in order of row and then column.
 type Range struct{ table, lo, hi string }
 
+// allCells covers every table.
+var allCells = Range{lo: cellPrefix, hi: successor(cellPrefix)}
+
 // Table is the range of all cells in a table.
 func Table(table string) Range { return RowPrefix(table, "") }
 

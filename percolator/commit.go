@@ -26,7 +26,8 @@ import (
 type twoPhase struct {
 	db       *DB
 	activity *activity
-	snapshot Timestamp // what the transaction read at
+	snapshot Timestamp       // what the transaction read at
+	reads    map[string]bool // to be checked: by key, whether the cell was present
 
 	primary  cellRecord   // as prewritten
 	locks    []cellRecord // likewise
@@ -155,7 +156,10 @@ func (c *twoPhase) commitPrimary(ctx context.Context) error {
 	var both errgroup.Group
 	both.Go(func() (err error) {
 		commit, err = c.db.oracle.timestamp(ctx)
-		return err
+		if err != nil {
+			return err
+		}
+		return c.checkReads(ctx)
 	})
 	// This must follow the prewrite, which may have landed only because the
 	// collector had taken a rollback mark or a deletion out of its way.

@@ -32,6 +32,7 @@ type DB struct {
 	local     *oneStep // nil if every commit takes two phases
 	roster    *roster  // nil if the store has no other owners
 	observers []*observer
+	byTable   []*observer // in the order of their notes
 	named     map[string]*observer
 	watchers  map[Column][]*observer
 	backlog   *backlog
@@ -66,7 +67,14 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 	if err := db.register(observers); err != nil {
 		return nil, err
 	}
+	migrations, err := db.migrations()
+	if err != nil {
+		return nil, err
+	}
 	if err := checkRestored(ctx, st); err != nil {
+		return nil, err
+	}
+	if err := db.shutOutOlder(ctx, !exclusive); err != nil {
 		return nil, err
 	}
 	now, err := db.oracle.timestamp(ctx)
@@ -84,6 +92,9 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 		db.repeat("renew the lease", db.roster.beat(), db.roster.renew)
 	case !o.TwoPhase:
 		db.local = newOneStep(db, sole, now)
+	}
+	if err == nil {
+		err = db.migrate(ctx, migrations)
 	}
 	if err == nil {
 		err = db.startBackfills(ctx)

@@ -18,8 +18,8 @@ type epoch struct {
 	// Guarded by local.mu.
 	readers int // snapshots that may still read
 	writers int // transactions that may still commit
-	// written is what the commit that ended the epoch wrote or locked.
-	written []string
+	// What the commit that ended the epoch wrote, and what it only locked.
+	written, locked []string
 
 	pinned atomic.Bool
 	mu     sync.RWMutex // keeps the view open under a read

@@ -22,12 +22,14 @@ type lease struct {
 	renewals uint64
 	floor    Timestamp // it has nothing open below this
 	working  bool      // it runs observers
+	format   int       // its [store.FormatVersion]; absent in format 1
 }
 
 func (l *lease) Wire(c *wire.Codec) {
 	wire.Int(c, &l.renewals)
 	wire.Int(c, &l.floor)
 	wire.Bool(c, &l.working)
+	wire.Int(c, &l.format)
 }
 
 type member struct {
@@ -65,7 +67,7 @@ func (r *roster) renew(ctx context.Context) error {
 	began := time.Now()
 	floor, err := r.db.active.floor(ctx, &r.db.oracle)
 	if err == nil {
-		r.own = lease{renewals: r.own.renewals + 1, floor: floor, working: r.working.Load() > 0}
+		r.own = lease{renewals: r.own.renewals + 1, floor: floor, working: r.working.Load() > 0, format: store.FormatVersion}
 		_, err = apply(ctx, r.db.store, []store.Write{{Key: leaseKey(r.db.owner), Value: wire.Encode(&r.own), Blind: true}})
 	}
 	if err == nil {
@@ -95,7 +97,7 @@ func (r *roster) readLeases(ctx context.Context) error {
 		for _, record := range records {
 			owner, err := uuid.FromBytes([]byte(record.Key[len(leasePrefix):]))
 			m := member{since: time.Now()}
-			if err := errors.Join(err, wire.DecodeExact(record.Value, &m.lease)); err != nil {
+			if err := errors.Join(err, wire.Decode(record.Value, &m.lease)); err != nil {
 				return err
 			}
 			if known, ok := r.members[owner]; ok && known.lease == m.lease {
@@ -178,4 +180,11 @@ func (r *roster) collector() bool {
 		}
 	}
 	return true
+}
+
+// othersWork reports whether another process runs the observers.
+func (r *roster) othersWork() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.shares.workers, func(owner uuid.UUID) bool { return owner != r.db.owner })
 }

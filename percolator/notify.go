@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -75,13 +76,67 @@ func (s *Snapshot) notes(r Range) iter.Seq[*note] {
 	}
 }
 
-func (s *Snapshot) anyNote(match func(*note) bool) bool {
-	for n := range s.notes(notifyRange) {
-		if match(n) {
+// anyNote reports whether the snapshot has a note that f selects.
+func (s *Snapshot) anyNote(f workFilter) bool {
+	// Ranges of neighbouring observers are joined, since each costs a round trip.
+	rest := notifyRange
+	for _, o := range s.db.byTable {
+		if !f.observer(o) {
+			skipped := Table(o.notifyTable)
+			if s.anyNoteIn(Range{lo: rest.lo, hi: skipped.lo}, f) {
+				return true
+			}
+			rest.lo = skipped.hi
+		}
+	}
+	return s.anyNoteIn(rest, f)
+}
+
+func (s *Snapshot) anyNoteIn(r Range, f workFilter) bool {
+	for n := range s.notes(r) {
+		if f.tags(n.tags) {
 			return true
 		}
 	}
 	return false
+}
+
+// Messages yields the messages that wait for one row of an observer, parked ones
+// included, in the order that it will receive them. A transaction sees its own
+// last. The caller must not change them.
+func (s *Snapshot) Messages(observer, row string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		o := s.observerNamed(observer)
+		if o == nil {
+			return
+		}
+		all := func(n *note) bool {
+			return !slices.ContainsFunc(n.messages, func(message []byte) bool { return !yield(message) })
+		}
+		for _, p := range s.parkedNotes(Row(parkedTable, o.parkedRow(row))) {
+			if !all(p.note) {
+				return
+			}
+		}
+		for n := range s.notes(Row(o.notifyTable, o.notifyRow(row))) {
+			if !all(n) {
+				return
+			}
+		}
+		for _, n := range s.outbox.to(o, row) {
+			if !all(n) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Snapshot) observerNamed(name string) *observer {
+	o := s.db.named[name]
+	if o == nil {
+		s.Fail(fmt.Errorf("no observer named %q was given to Open", name))
+	}
+	return o
 }
 
 // place spreads rows over the notify range, so that scanners can start anywhere.
@@ -125,10 +180,7 @@ func (tx *Tx) Send(observer, row string, message []byte) {
 }
 
 func (tx *Tx) addressee(name, row string, size int) *observer {
-	o := tx.db.named[name]
-	if o == nil {
-		tx.Fail(fmt.Errorf("no observer named %q was given to Open", name))
-	}
+	o := tx.observerNamed(name)
 	if !tx.fits(len(name)+len(row), size) {
 		return nil
 	}
@@ -145,6 +197,14 @@ type outbox struct {
 type address struct {
 	observer *observer
 	row      string
+}
+
+// to returns the notes for one row.
+func (b *outbox) to(o *observer, row string) []*note {
+	if b == nil || b.latest[address{o, row}] == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(b.notes), func(n *note) bool { return n.observer != o || n.row != row })
 }
 
 func (b *outbox) open(o *observer, row string) *note {

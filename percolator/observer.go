@@ -54,6 +54,15 @@ type Observer struct {
 	Patience time.Duration
 	// Last holds a row back until no other kind of observer has work with any of its tags.
 	Last bool
+	// UncheckedReads lets a run commit although a cell that it got has changed
+	// since. Set it only where that is known to be harmless: where the run locks
+	// what it depends on, or every such change wakes the row again.
+	UncheckedReads bool
+
+	// With lists companions, which [Open] takes as if they followed this observer.
+	With []Observer
+	// Migrations bring the observer's stored data up to date.
+	Migrations []Migration
 }
 
 type observer struct {
@@ -84,27 +93,41 @@ func (o Observer) validate() error {
 	return nil
 }
 
+func newObserver(given Observer, index int) *observer {
+	o := &observer{Observer: given, index: index, notifyTable: notifyPrefix + given.Name, ackTable: "_ack." + given.Name}
+	o.columns = crc32.ChecksumIEEE(wire.Encode(&registration{watch: o.Watch}))
+	o.Batch = cmp.Or(max(o.Batch, 0), 256)
+	if o.Perform != nil {
+		o.Batch = 1
+	}
+	return o
+}
+
+func withCompanions(observers []Observer) (all []Observer) {
+	for _, o := range observers {
+		all = append(append(all, o), withCompanions(o.With)...)
+	}
+	return all
+}
+
 func (db *DB) register(observers []Observer) error {
+	observers = withCompanions(observers)
 	for _, o := range observers {
 		if err := o.validate(); err != nil {
 			return err
 		}
 	}
 	db.named, db.watchers = map[string]*observer{}, map[Column][]*observer{}
-	for i, given := range append(slices.Clone(observers), db.backfiller()) {
+	for i, given := range append(observers, db.backfiller()) {
 		if db.named[given.Name] != nil {
 			return fmt.Errorf("two observers are named %q", given.Name)
 		}
-		o := &observer{Observer: given, index: i, notifyTable: notifyPrefix + given.Name, ackTable: "_ack." + given.Name}
-		o.columns = crc32.ChecksumIEEE(wire.Encode(&registration{watch: o.Watch}))
-		o.Batch = cmp.Or(max(o.Batch, 0), 256)
-		if o.Perform != nil {
-			o.Batch = 1
-		}
+		o := newObserver(given, i)
 		db.observers, db.named[o.Name] = append(db.observers, o), o
 		for _, column := range o.Watch {
 			db.watchers[column] = append(db.watchers[column], o)
 		}
 	}
+	db.byTable = slices.SortedFunc(slices.Values(db.observers), func(a, b *observer) int { return strings.Compare(a.Name, b.Name) })
 	return nil
 }

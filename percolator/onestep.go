@@ -203,6 +203,11 @@ func (l *oneStep) check(tx *Tx) error {
 	}
 	for _, e := range l.history[first:] {
 		for _, key := range e.written {
+			if tx.writes.find(key) != nil || tx.reads.has(key) {
+				return conflictOn(key)
+			}
+		}
+		for _, key := range e.locked {
 			if tx.writes.find(key) != nil {
 				return conflictOn(key)
 			}
@@ -228,8 +233,8 @@ func (l *oneStep) publish(tx *Tx, commit Timestamp) {
 	}
 
 	for len(l.history) > 0 && (l.history[0].writers == 0 || l.remembered > historyCells) {
-		l.remembered -= len(l.history[0].written)
-		l.history[0].written, l.history[0] = nil, nil
+		l.remembered -= len(l.history[0].written) + len(l.history[0].locked)
+		l.history[0].written, l.history[0].locked, l.history[0] = nil, nil, nil
 		l.history = l.history[1:]
 	}
 	if len(l.history) == 0 && ended.writers == 0 {
@@ -237,10 +242,12 @@ func (l *oneStep) publish(tx *Tx, commit Timestamp) {
 	}
 	ended.written = make([]string, 0, len(tx.writes.list))
 	for _, m := range tx.writes.list {
-		if !m.private {
+		if m.readOnly() {
+			ended.locked = append(ended.locked, m.key)
+		} else if !m.private {
 			ended.written = append(ended.written, m.key)
 		}
 	}
 	l.history = append(l.history, ended)
-	l.remembered += len(ended.written)
+	l.remembered += len(ended.written) + len(ended.locked)
 }

@@ -31,7 +31,9 @@ type Options struct {
 	BacklogBytes int
 	// CacheBytes bounds the cache of recently read cells. Default 64 MiB.
 	CacheBytes int
-	// Log hears of failing observers and background errors. Default: slog.Default().
+	// Migrations run when the DB opens, after those of the observers.
+	Migrations []Migration
+	// Log hears of failing observers, long migrations and background errors. Default: slog.Default().
 	Log *slog.Logger
 }
 

@@ -170,9 +170,9 @@ func (p parkedNote) retry(tx *Tx) error {
 }
 
 // checkParked returns an [ErrParked] if a parked note matches.
-func (s *Snapshot) checkParked(match func(tagSet) bool) error {
+func (s *Snapshot) checkParked(f workFilter) error {
 	for _, p := range s.parkedNotes(Table(parkedTable)) {
-		if match(p.tags) {
+		if f.observer(p.observer) && f.tags(p.tags) {
 			return fmt.Errorf("%w: %s parked row %q: %s", ErrParked, p.observer.Name, p.row, p.cause)
 		}
 	}

@@ -140,7 +140,11 @@ func (sc *scanner) holdsBack(notes []*note) bool {
 	}
 	held, known := sc.heldBack[tags]
 	if !known {
-		held = sc.anyNote(func(n *note) bool { return !n.observer.Last && n.tags.overlaps(tags) })
+		b := sc.db.backlog
+		b.mu.Lock()
+		ahead := b.ahead(tags)
+		b.mu.Unlock()
+		held = sc.anyNote(ahead)
 		sc.heldBack[tags] = held
 	}
 	return held || sc.err != nil

@@ -63,17 +63,17 @@ func (b *backlog) schedule(q *queue, row *rowState) {
 }
 
 // next waits for a batch to run or else a queue to scan. It returns neither once ctx is done.
-func (b *backlog) next(ctx context.Context) (*batch, *queue) {
+func (b *backlog) next(ctx context.Context, runnable func(*observer) bool) (*batch, *queue) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for ; ctx.Err() == nil; b.work.Wait() {
 		// A queue that has run dry is scanned first, or a mirrored one could starve it.
-		if q := b.toScan(); q != nil {
+		if q := b.toScan(runnable); q != nil {
 			return nil, q
 		}
 		for range len(b.turns) {
 			l := b.turns[0]
-			taken := b.takeFrom(l)
+			taken := b.takeFrom(l, runnable)
 			if b.turns = b.turns[1:]; slices.ContainsFunc(l.ready, func(rows []*rowState) bool { return len(rows) > 0 }) {
 				b.turns = append(b.turns, l)
 			} else {
@@ -87,10 +87,10 @@ func (b *backlog) next(ctx context.Context) (*batch, *queue) {
 	return nil, nil
 }
 
-func (b *backlog) toScan() *queue {
+func (b *backlog) toScan(runnable func(*observer) bool) *queue {
 	for range b.queues {
 		b.scans++
-		if q := b.queues[b.scans%len(b.queues)]; q.unseen && !q.scanning && b.dry(q) && !q.saturated() {
+		if q := b.queues[b.scans%len(b.queues)]; q.unseen && runnable(q.observer) && !q.scanning && b.dry(q) && !q.saturated() {
 			q.unseen, q.scanning = false, b.db.roster != nil
 			return q
 		}
@@ -107,7 +107,7 @@ func (b *backlog) dry(q *queue) bool {
 
 func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }
 
-func (b *backlog) takeFrom(l *lane) *batch {
+func (b *backlog) takeFrom(l *lane, runnable func(*observer) bool) *batch {
 	first, crowded := 0, b.bytes > b.db.options.BacklogBytes/2
 	if l.turn++; crowded {
 		first = b.heaviest().index
@@ -116,7 +116,10 @@ func (b *backlog) takeFrom(l *lane) *batch {
 	}
 	for i := range b.queues {
 		q := b.queues[(first+i)%len(b.queues)]
-		if len(l.ready[q.index]) == 0 || q.saturated() || q.Last && b.hasEarlyWork(l.tags) || !crowded && b.canWait(l, q) {
+		if len(l.ready[q.index]) == 0 || q.saturated() || !runnable(q.observer) {
+			continue
+		}
+		if q.Last && b.anyCounted(b.ahead(l.tags)) || !crowded && b.canWait(l, q, runnable) {
 			continue
 		}
 		if taken := b.take(l, q); len(taken.tasks) > 0 {
@@ -128,8 +131,8 @@ func (b *backlog) takeFrom(l *lane) *batch {
 }
 
 // canWait reports whether a patient observer's rows should give way.
-func (b *backlog) canWait(l *lane, q *queue) bool {
-	if count := b.pending[l.tags]; q.Patience == 0 || !q.complete || count == nil || count.eager == 0 {
+func (b *backlog) canWait(l *lane, q *queue, runnable func(*observer) bool) bool {
+	if q.Patience == 0 || !q.complete || !b.anyOf(b.pending[l.tags], func(o *observer) bool { return eager(o) && runnable(o) }) {
 		return false
 	}
 	if l.due[q.index].IsZero() {
@@ -139,14 +142,16 @@ func (b *backlog) canWait(l *lane, q *queue) bool {
 	return time.Now().Before(l.due[q.index])
 }
 
-func (b *backlog) hasEarlyWork(tags tagSet) bool {
-	for other, count := range b.pending {
-		if count.early > 0 && other.overlaps(tags) {
-			return true
-		}
+// ahead selects the work that a Last row with these tags waits for. It needs b.mu.
+func (b *backlog) ahead(tags tagSet) workFilter {
+	awaited := slices.ContainsFunc(b.catchUps, func(f *workFilter) bool { return f.tags(tags) })
+	if awaited && b.runs == 0 && (b.db.roster == nil || !b.db.roster.othersWork()) {
+		return workFilter{func(o *observer) bool { return !o.Last && transactional(o) }, tags.overlaps}
 	}
-	return false
+	return workFilter{func(o *observer) bool { return !o.Last }, tags.overlaps}
 }
+
+func eager(o *observer) bool { return !o.Last && o.Patience == 0 }
 
 func (b *backlog) take(l *lane, q *queue) *batch {
 	taken, ready := &batch{queue: q, tags: l.tags}, &l.ready[q.index]

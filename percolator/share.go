@@ -34,7 +34,8 @@ func workerAt(workers []uuid.UUID, place int) uuid.UUID {
 	return workers[place*len(workers)/places]
 }
 
-// share returns the places [lo, hi) that this process scans.
+// share returns the places [lo, hi) that this process scans. One that only
+// catches up takes no share from the others, and all of it if there are none.
 func (db *DB) share() (lo, hi int) {
 	r := db.roster
 	if r == nil {
@@ -43,6 +44,9 @@ func (db *DB) share() (lo, hi int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i, n := slices.Index(r.shares.workers, db.owner), len(r.shares.workers)
+	if n == 0 {
+		return 0, places
+	}
 	if i < 0 {
 		return 0, 0
 	}

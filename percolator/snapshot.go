@@ -16,6 +16,8 @@ type Snapshot struct {
 	ctx    context.Context
 	ts     Timestamp
 	writes *writeSet // nil outside a transaction
+	outbox *outbox   // likewise
+	reads  *readSet  // nil unless they are checked
 	err    error
 	// inStore tells a panic of the store's from one of an observer's.
 	inStore bool
@@ -109,7 +111,9 @@ func (s *Snapshot) Get(cell Cell) []byte {
 	if m := s.writes.find(key); m != nil && !m.readOnly() && s.err == nil {
 		return bytes.Clone(m.value())
 	}
-	return s.stored(key).value
+	value := s.stored(key).value
+	s.reads.add(cell, key, value != nil)
+	return value
 }
 
 // GetMany is [Snapshot.Get] for many cells, in one round trip.

@@ -11,6 +11,10 @@ import (
 // [DB.Wait] can tell when one job has ended while others go on.
 type Tag uint64
 
+// MixedTag stands for all the tags of work that has more than 32, as when many
+// jobs meet in one row. Such work counts as every job's.
+const MixedTag = BackfillTag - 1<<16
+
 // WithTags returns a context whose transactions also carry tags.
 func WithTags(ctx context.Context, tags ...Tag) context.Context {
 	return withTagSet(ctx, tagsOf(ctx).union(newTagSet(tags)))
@@ -19,6 +23,9 @@ func WithTags(ctx context.Context, tags ...Tag) context.Context {
 // Tags returns a string that is the same for transactions with the same tags.
 // Put it in a row's name to keep the work of different jobs apart.
 func (tx *Tx) Tags() string { return string(tx.tags) }
+
+// TagList returns the transaction's tags, in order.
+func (tx *Tx) TagList() []Tag { return tx.tags.list() }
 
 type tagsKey struct{}
 
@@ -42,7 +49,7 @@ const (
 
 func newTagSet(tags []Tag) tagSet {
 	tags = slices.Compact(slices.Sorted(slices.Values(tags)))
-	if len(tags) > mostTags {
+	if len(tags) > mostTags || slices.Contains(tags, MixedTag) {
 		return everyTag
 	}
 	var set []byte
@@ -53,11 +60,16 @@ func newTagSet(tags []Tag) tagSet {
 }
 
 func (s tagSet) list() (tags []Tag) {
-	for ; len(s) >= 8; s = s[8:] {
-		tags = append(tags, Tag(binary.BigEndian.Uint64([]byte(s[:8]))))
+	if s == everyTag {
+		return []Tag{MixedTag}
+	}
+	for ; s != ""; s = s[8:] {
+		tags = append(tags, s.first())
 	}
 	return tags
 }
+
+func (s tagSet) first() Tag { return Tag(binary.BigEndian.Uint64([]byte(s[:8]))) }
 
 func (s tagSet) union(t tagSet) tagSet {
 	switch {
@@ -82,6 +94,23 @@ func (s tagSet) overlaps(t tagSet) bool {
 			s = s[8:]
 		default:
 			t = t[8:]
+		}
+	}
+	return false
+}
+
+// tagQuery asks for the work that has any of its tags, which are sorted, or for all work if it has none.
+type tagQuery []Tag
+
+func newTagQuery(tags []Tag) tagQuery { return slices.Sorted(slices.Values(tags)) }
+
+func (q tagQuery) matches(s tagSet) bool {
+	if len(q) == 0 || s == everyTag {
+		return true
+	}
+	for ; s != ""; s = s[8:] {
+		if _, found := slices.BinarySearch(q, s.first()); found {
+			return true
 		}
 	}
 	return false

@@ -15,20 +15,20 @@ type Tx struct {
 	*Snapshot
 	tags    tagSet
 	watched []Cell
-	outbox  outbox
 	cleared []*note
 	encoded []byte // scratch space for typed columns
 
 	// Held here so that a small transaction is one allocation.
 	snapshot Snapshot
 	writeSet writeSet
+	sent     outbox
 	few      [2]mutation
 }
 
 func newTx(ctx context.Context) *Tx {
 	tx := &Tx{tags: tagsOf(ctx)}
 	tx.Snapshot = &tx.snapshot
-	tx.writes = &tx.writeSet
+	tx.writes, tx.outbox = &tx.writeSet, &tx.sent
 	tx.writes.list = tx.few[:0]
 	return tx
 }
@@ -105,7 +105,7 @@ func (tx *Tx) commit() error {
 		return local.commit(tx)
 	}
 	tx.sealNotes(tx.ts)
-	c := twoPhase{db: tx.db, activity: tx.activity, snapshot: tx.ts}
+	c := twoPhase{db: tx.db, activity: tx.activity, snapshot: tx.ts, reads: tx.onlyRead()}
 	err := c.commit(tx.ctx, tx.writes.sorted(), c.commitPrimary)
 	// A commit in doubt may have left notes, and only a scan can tell.
 	if err == nil || errors.Is(err, ErrUnknownOutcome) {

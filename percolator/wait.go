@@ -3,6 +3,7 @@ package percolator
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 )
 
@@ -10,22 +11,36 @@ import (
 // no tags are given, and all that it did is durable. [DB.Run] must be running, here
 // or in another process. If some of that work is parked, the error is [ErrParked].
 func (db *DB) Wait(ctx context.Context, tags ...Tag) error {
+	return db.waitFor(ctx, workFilter{anyObserver, newTagQuery(tags).matches})
+}
+
+// workFilter selects notes.
+type workFilter struct {
+	observer func(*observer) bool
+	tags     func(tagSet) bool
+}
+
+func anyObserver(*observer) bool { return true }
+
+func transactional(o *observer) bool { return o.Perform == nil }
+
+func (db *DB) waitFor(ctx context.Context, f workFilter) error {
 	open, cancel := db.untilClosed(ctx)
 	defer cancel()
-	err := db.wait(open, tags)
+	err := db.wait(open, f)
 	if err != nil && ctx.Err() == nil && db.closing.Err() != nil {
 		return context.Cause(db.closing)
 	}
 	return err
 }
 
-func (db *DB) wait(ctx context.Context, tags []Tag) error {
+func (db *DB) wait(ctx context.Context, f workFilter) error {
 	for {
 		db.backlog.mu.Lock()
 		progress := db.backlog.progress
 		db.backlog.mu.Unlock()
 		began := time.Now()
-		pending, err := db.Pending(ctx, tags...)
+		pending, err := db.pending(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -39,7 +54,7 @@ func (db *DB) wait(ctx context.Context, tags []Tag) error {
 	if err := db.Sync(ctx); err != nil {
 		return err
 	}
-	return db.View(ctx, func(s *Snapshot) error { return s.checkParked(matcher(tags)) })
+	return db.View(ctx, func(s *Snapshot) error { return s.checkParked(f) })
 }
 
 func (db *DB) awaitProgress(ctx context.Context, progress <-chan struct{}, lookTook time.Duration) error {
@@ -62,13 +77,29 @@ func (db *DB) awaitProgress(ctx context.Context, progress <-chan struct{}, lookT
 // Settle runs the observers until nothing is left to do. It is [DB.Run] and
 // [DB.Wait] for a program that is no daemon.
 func (db *DB) Settle(ctx context.Context) error {
+	return runDuring(ctx, db.Run, func(ctx context.Context) error { return db.Wait(ctx) })
+}
+
+// CatchUp runs the observers, except those with Perform, until none of them has
+// work that carries one of tags, or any work if no tags are given. All that they
+// did is then durable. It may be called whether or not [DB.Run] is running, here
+// or elsewhere. If it is not, Last rows with these tags do not wait for Perform.
+func (db *DB) CatchUp(ctx context.Context, tags ...Tag) error {
+	f := workFilter{transactional, newTagQuery(tags).matches}
+	return runDuring(ctx,
+		func(ctx context.Context) error { return db.run(ctx, &f) },
+		func(ctx context.Context) error { return db.waitFor(ctx, f) })
+}
+
+// runDuring has run go on until wait returns.
+func runDuring(ctx context.Context, run, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		cancel(cmp.Or(db.Run(ctx), ErrClosed))
+		cancel(cmp.Or(run(ctx), ErrClosed))
 	}()
-	err := db.Wait(ctx)
+	err := wait(ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -78,12 +109,27 @@ func (db *DB) Settle(ctx context.Context) error {
 }
 
 // Pending reports whether [DB.Wait] would have to wait.
-func (db *DB) Pending(ctx context.Context, tags ...Tag) (pending bool, err error) {
-	match := matcher(tags)
+func (db *DB) Pending(ctx context.Context, tags ...Tag) (bool, error) {
+	return db.pending(ctx, workFilter{anyObserver, newTagQuery(tags).matches})
+}
+
+// PendingTags returns, in order, the tags on all the work that [DB.Wait] would wait for.
+func (db *DB) PendingTags(ctx context.Context) ([]Tag, error) {
+	sets := map[tagSet]bool{}
+	_, err := db.pending(ctx, workFilter{anyObserver, func(set tagSet) bool { sets[set] = true; return false }})
+	var tags []Tag
+	for set := range sets {
+		tags = append(tags, set.list()...)
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags), err
+}
+
+func (db *DB) pending(ctx context.Context, f workFilter) (pending bool, err error) {
 	if db.local == nil {
 		// A run clears its notes and sends the next in one transaction, so a snapshot cannot miss both.
 		err := db.View(ctx, func(s *Snapshot) error {
-			pending = s.anyNote(func(n *note) bool { return match(n.tags) })
+			pending = s.anyNote(f)
 			return nil
 		})
 		return pending, err
@@ -94,12 +140,7 @@ func (db *DB) Pending(ctx context.Context, tags ...Tag) (pending bool, err error
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for set := range b.pending {
-		if match(set) {
-			return true, nil
-		}
-	}
-	return false, nil
+	return b.anyCounted(f), nil
 }
 
 // HasWork reports whether the snapshot has rows that wait for the named observer, parked ones included.
@@ -112,11 +153,4 @@ func (s *Snapshot) HasWork(observer string) bool {
 		return true
 	}
 	return o.anyParked(s)
-}
-
-func matcher(tags []Tag) func(tagSet) bool {
-	if len(tags) == 0 {
-		return func(tagSet) bool { return true }
-	}
-	return newTagSet(tags).overlaps
 }

@@ -15,7 +15,10 @@ const batchTime = 25 * time.Millisecond
 
 // Run runs the observers until ctx is done or the DB closes, and then returns nil.
 // It returns an error if a failure of the store has halted the DB.
-func (db *DB) Run(ctx context.Context) error {
+func (db *DB) Run(ctx context.Context) error { return db.run(ctx, nil) }
+
+// run is Run, or else the workers of a CatchUp.
+func (db *DB) run(ctx context.Context, catchUp *workFilter) error {
 	return db.whileOpen(func() error {
 		ctx, cancel := db.untilClosed(ctx)
 		defer cancel()
@@ -23,15 +26,22 @@ func (db *DB) Run(ctx context.Context) error {
 			return err
 		}
 		defer context.AfterFunc(ctx, db.backlog.wake)()
+		defer db.backlog.enter(catchUp)()
+		runnable := anyObserver
+		if catchUp != nil {
+			runnable = catchUp.observer
+		}
 		var workers sync.WaitGroup
 		if db.roster != nil {
-			db.roster.working.Add(1)
-			defer db.roster.working.Add(-1)
+			if catchUp == nil {
+				db.roster.working.Add(1)
+				defer db.roster.working.Add(-1)
+			}
 			db.report("renew the lease", db.roster.renew(ctx))
 			workers.Go(func() { db.poll(ctx) })
 		}
 		for range db.options.Workers {
-			workers.Go(func() { db.work(ctx, &workers) })
+			workers.Go(func() { db.work(ctx, runnable, &workers) })
 		}
 		workers.Wait()
 		if cause := context.Cause(db.closing); errors.Is(cause, errHalted) {
@@ -47,9 +57,9 @@ func (db *DB) untilClosed(ctx context.Context) (context.Context, context.CancelF
 	return ctx, func() { stop(); cancel() }
 }
 
-func (db *DB) work(ctx context.Context, workers *sync.WaitGroup) {
+func (db *DB) work(ctx context.Context, runnable func(*observer) bool, workers *sync.WaitGroup) {
 	for {
-		switch taken, q := db.backlog.next(ctx); {
+		switch taken, q := db.backlog.next(ctx, runnable); {
 		case q != nil:
 			db.scan(ctx, q)
 		case taken == nil:
@@ -116,6 +126,9 @@ func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int,
 	runs := 0
 	err = db.attempt(ctx, func(tx *Tx) error {
 		began := time.Now()
+		if !o.UncheckedReads {
+			tx.reads = &readSet{observer: o, present: map[string]bool{}}
+		}
 		o.prefetch(tx, tasks)
 		anyParked := o.anyParked(tx.Snapshot)
 		for i, t := range tasks {
@@ -185,6 +198,9 @@ func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err err
 		return false, nil
 	}
 	tx.cleared = append(tx.cleared, notes...)
+	if tx.reads != nil {
+		tx.reads.row = t.name
+	}
 	if anyParked {
 		if notes, more = o.unpark(tx, t.name, notes, more); len(notes) == 0 {
 			return false, nil

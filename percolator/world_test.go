@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -71,7 +72,7 @@ func on(t *testing.T, paths []path, test func(*world)) {
 
 func newWorld(t *testing.T, p path) *world {
 	w := &world{T: t, path: p}
-	if p == mongoDB {
+	if p.name == mongoDB.name {
 		w.store = mongoRegion(t)
 	} else {
 		st, err := pebblestore.Open(t.TempDir())
@@ -250,7 +251,7 @@ func (w *world) eventually(what string, holds func() bool) {
 	}
 }
 
-// keys lists the stored records that begin with one of the bytes of kinds.
+// keys lists the stored records that begin with one of the bytes of kinds, except the format's own.
 func (w *world) keys(kinds string) (keys []string) {
 	w.Helper()
 	for _, kind := range []byte(kinds) {
@@ -260,7 +261,10 @@ func (w *world) keys(kinds string) (keys []string) {
 			records, more, err = w.store.Scan(w.ctx, lo, string(kind+1), 1000)
 			w.must(err)
 			for _, r := range records {
-				keys, lo = append(keys, r.Key), r.Key+"\x00"
+				lo = r.Key + "\x00"
+				if !strings.HasPrefix(r.Key, "c_format\x00") {
+					keys = append(keys, r.Key)
+				}
 			}
 		}
 	}

@@ -120,7 +120,7 @@ func (f Feed) Append(tx *percolator.Tx, data []byte) {
 
 // Observer returns the observer that numbers entries.
 func (f Feed) Observer() percolator.Observer {
-	return percolator.Observer{Name: f.Name, Receive: f.number, Reads: []percolator.Column{f.head()}}
+	return percolator.Observer{Name: f.Name, Receive: f.number, Reads: []percolator.Column{f.head()}, UncheckedReads: true}
 }
 
 func (f Feed) number(tx *percolator.Tx, _ string, entries [][]byte, _ bool) error {
