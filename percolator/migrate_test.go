@@ -100,7 +100,7 @@ func TestOlderProcessHoldsOffTheMigration(t *testing.T) {
 		renew := func() { renewals++; w.putRaw("l"+string(owner[:]), string([]byte{renewals % 128, 1, 1})) }
 		renew()
 		refused := make(chan error)
-		go func() { _, err := w.options.Open(w.ctx, w.store); refused <- err }()
+		go func() { _, err := w.options.Open(w.ctx, &faults{Store: w.store}); refused <- err }()
 		for waiting := true; waiting; {
 			select {
 			case err := <-refused:
