@@ -29,3 +29,21 @@ func TestShortRunsDoNotRewriteWhatTheyLeftAlone(t *testing.T) {
 		t.Errorf("the bulk was written to %d tables, want 1 or 2", len(copies))
 	}
 }
+
+func TestOnlyBodiesGoToBlobFiles(t *testing.T) {
+	dir, value := t.TempDir(), make([]byte, 100<<10)
+	st, err := Open(dir)
+	must(t, err)
+	defer st.Close()
+	for _, key := range []string{"a", "cb", "cbodies", bodiesStart + "page", "cbroken", "cc", "c\xff"} {
+		must(t, st.Commit([]store.Record{{Key: key, Value: value}}))
+	}
+	must(t, st.db.Flush())
+	// The value is all zeros, so a second compression would show too.
+	blobs := glob(t, dir, blobFiles)
+	info, err := os.Stat(blobs[0])
+	must(t, err)
+	if len(blobs) != 1 || int(info.Size())/len(value) != 1 {
+		t.Errorf("the blob files are %q, and the first has %d bytes", blobs, info.Size())
+	}
+}

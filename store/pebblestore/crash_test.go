@@ -27,7 +27,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func entryKey(n int) string { return fmt.Sprintf("entry%06d", n) }
+const blobFiles = "[0-9]*.blob"
+
+// entryKey is a body's, so that crashes meet blob files as well as tables.
+func entryKey(n int) string { return fmt.Sprintf("%s%06d", bodiesStart, n) }
 
 // commitEntry makes commit number n, counted from 1, which adds an entry and
 // rewrites the count.
@@ -47,7 +50,7 @@ func wantPrefix(t *testing.T, fsys vfs.FS, dir string, durable int) uint64 {
 	stored, err := s.Lookup("count")
 	must(t, err)
 	count, _ := strconv.Atoi(string(stored))
-	entries, more, err := s.Scan(t.Context(), "entry", "entrz", 1000)
+	entries, more, err := s.Scan(t.Context(), bodiesStart, bodiesEnd, 1000)
 	must(t, err)
 	if more || count < durable || len(entries) != count || count > 0 && entries[count-1].Key != entryKey(count) {
 		t.Fatalf("the count is %d with %d entries, and %d commits were durable", count, len(entries), durable)
@@ -60,7 +63,7 @@ func wantPrefix(t *testing.T, fsys vfs.FS, dir string, durable int) uint64 {
 // progress is what a store has promised so far.
 type progress struct{ commits, timestamp atomic.Int64 }
 
-// work takes a store through its life: creation, new and reused logs, flushes,
+// work takes a store through its life: creation, new logs, flushes,
 // a compaction and a second opening.
 func work(t *testing.T, o Options, promised *progress) error {
 	for n := 0; n < 60; {

@@ -40,6 +40,19 @@ func (h *halt) listener() *pebble.EventListener {
 	}
 }
 
+// afterRead is deferred by reads, to report a damaged blob file as Pebble does a table. For a bad
+// block, Pebble only returns an error. For a file that is missing or cut short, it panics.
+func (h *halt) afterRead(err *error) {
+	switch cause := recover(); {
+	case cause == "unknown metadata type: <nil>":
+		h.on(fmt.Errorf("%w: a .blob file is missing or cut short", ErrDamaged))
+	case cause != nil:
+		panic(cause)
+	case *err != nil && pebble.IsCorruptionError(*err):
+		h.on(fmt.Errorf("%w: %w", ErrDamaged, *err))
+	}
+}
+
 func (h *halt) onWrite(name string, err error) error {
 	if err != nil {
 		h.on(fmt.Errorf("cannot write %s: %w", name, err))
@@ -61,11 +74,6 @@ func (g guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File
 	if base := g.PathBase(name); g.seal != nil && matches(base, manifestFiles) {
 		file = &sealedManifest{File: file, name: base, seal: g.seal}
 	}
-	return g.guard(name, file, err)
-}
-
-func (g guardedFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	file, err := g.FS.ReuseForWrite(old, name, category)
 	return g.guard(name, file, err)
 }
 

@@ -43,6 +43,7 @@ func TestDiskFaultsAreFatalAndLoseNothing(t *testing.T) {
 		{"create table", tableFiles, errorfs.OpCreate, syscall.ENOSPC},
 		{"write table", tableFiles, errorfs.OpFileWrite, syscall.ENOSPC},
 		{"sync table", tableFiles, errorfs.OpFileSyncData, syscall.EIO},
+		{"write blob file", blobFiles, errorfs.OpFileWrite, syscall.ENOSPC},
 		{"write manifest", manifestFiles, errorfs.OpFileWrite, syscall.ENOSPC},
 		{"sync manifest", manifestFiles, errorfs.OpFileSync, syscall.EIO},
 		{"create seal", sealFile, errorfs.OpCreate, syscall.ENOSPC},

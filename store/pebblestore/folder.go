@@ -7,10 +7,14 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
+
+	"example.com/percolator/store"
 )
 
 // Patterns for the files of a store, in the order in which a new one gains them.
@@ -84,6 +88,19 @@ func makeDir(fsys vfs.FS, dir string) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
+}
+
+// checkNotNewer comes before any other check, since a newer Pebble may lay its files out differently.
+func checkNotNewer(fsys vfs.FS, dir string) error {
+	marked, err := atomicfs.ReadMarker(fsys, dir, "format-version")
+	if err != nil {
+		return err
+	}
+	if version, err := strconv.ParseUint(marked, 10, 64); err == nil && version > uint64(pebble.FormatNewest) {
+		return fmt.Errorf("%w: the files are in a newer format, Pebble's %d, and this program reads up to %d; use a newer release",
+			store.ErrFormat, version, uint64(pebble.FormatNewest))
+	}
+	return nil
 }
 
 // checkComplete refuses a store that lacks a file which it once had. Pebble would

@@ -50,3 +50,13 @@ func (k logKeeper) Remove(name string) error {
 	}
 	return k.FS.Remove(name)
 }
+
+// noSpareLogs deletes files as Pebble's default cleaner does. Pebble would keep up to five old
+// logs to write over, each as large as a memtable, unless its cleaner has the mark of one that archives.
+type noSpareLogs struct {
+	pebble.DeleteCleaner
+	archiverMark
+}
+
+// archiverMark sits one level down, so that only its unexported method is promoted.
+type archiverMark struct{ pebble.ArchiveCleaner }

@@ -12,8 +12,6 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/atomicfs"
 
@@ -26,7 +24,7 @@ var (
 	// ErrNotStore means that a folder is neither empty nor a store.
 	ErrNotStore = errors.New("the folder holds other files and is not a store")
 	// ErrDamaged means that a file of the store is missing or corrupt. Damage
-	// inside a table shows only when that part is read, and goes to [Options.Fatal].
+	// inside a table, or to a blob file, shows only when that part is read, and goes to [Options.Fatal].
 	ErrDamaged = errors.New("the store is damaged")
 )
 
@@ -82,6 +80,9 @@ func (o Options) open(dir string) (*Store, error) {
 }
 
 func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
+	if err := checkNotNewer(o.FS, dir); err != nil {
+		return err
+	}
 	if err := checkComplete(o.FS, dir); err != nil {
 		return err
 	}
@@ -95,7 +96,9 @@ func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
 		return err
 	}
 	guarded.seal = seal
-	options := o.pebble(guarded, lock)
+	options := tuned(o.CacheBytes)
+	options.FS, options.Lock, options.Cleaner = guarded, lock, noSpareLogs{}
+	options.Logger, options.EventListener = guarded.halt, guarded.halt.listener()
 	markLogs(options, newestLog, guarded.halt)
 
 	s.db, err = pebble.Open(dir, options)
@@ -105,7 +108,7 @@ func (o Options) load(s *Store, dir string, lock *pebble.Lock) error {
 	} else if err != nil {
 		return err
 	}
-	s.reader, s.held = reader{s.db}, append(s.held, s.db)
+	s.reader, s.held = reader{s.db, guarded.halt}, append(s.held, s.db)
 	return store.CheckFormat(context.Background(), s)
 }
 
@@ -120,43 +123,6 @@ func (s *Store) openMarker(fsys vfs.FS, dir, name string, check func(fsys vfs.FS
 		return nil, err
 	}
 	return marker, marker.RemoveObsolete()
-}
-
-const memTableBytes = 64 << 20
-
-func (o Options) pebble(guarded guardedFS, lock *pebble.Lock) *pebble.Options {
-	options := &pebble.Options{
-		FS:                    guarded,
-		Lock:                  lock,
-		Logger:                guarded.halt,
-		EventListener:         guarded.halt.listener(),
-		FormatMajorVersion:    pebble.FormatValueSeparation,
-		CacheSize:             o.CacheBytes + 2*memTableBytes, // Pebble charges memtables to the cache
-		MemTableSize:          memTableBytes,
-		L0CompactionThreshold: 8,
-		L0StopWritesThreshold: 24,
-		LBaseMaxBytes:         256 << 20,
-
-		MemTableStopWritesThreshold: 4,
-	}
-	options.Levels[0] = pebble.LevelOptions{
-		BlockSize:    8 << 10,
-		FilterPolicy: bloom.FilterPolicy(10),
-		Compression:  func() *sstable.CompressionProfile { return sstable.SnappyCompression },
-	}
-	options.TargetFileSizes[0], options.TargetFileSizes[1] = 8<<20, 8<<20
-	options.Experimental.SpanPolicyFunc = splitByPrefix
-	return options
-}
-
-// splitByPrefix ends a table where the first two bytes of the keys change. Opening
-// flushes the log, and a table of the last run's few writes would otherwise span
-// all the keys between them, so that compacting it rewrote the whole level.
-func splitByPrefix(first []byte) (policy pebble.SpanPolicy, end []byte, err error) {
-	if len(first) >= 2 && first[1] < 0xff {
-		end = []byte{first[0], first[1] + 1}
-	}
-	return policy, end, nil
 }
 
 // Close releases the store. Every write is durable afterwards. All other calls

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"example.com/percolator/store"
 )
 
 // filled returns a closed store with three commits in a table each, and a fourth in its log.
@@ -84,35 +86,58 @@ func TestDamageIsRefused(t *testing.T) {
 	}
 }
 
-func TestSpareLogsDoNotHideTheLossOfTheNewest(t *testing.T) {
+func TestOlderLogDoesNotHideTheLossOfTheNewest(t *testing.T) {
 	dir := filled(t)
-	logs := glob(t, dir, logFiles)
-	if len(logs) < 2 {
-		t.Fatalf("no spare log among %q", logs)
-	}
-	must(t, os.Remove(logs[len(logs)-1]))
+	must(t, os.Rename(glob(t, dir, logFiles)[0], filepath.Join(dir, "000001.log")))
 	if _, err := Open(dir); !errors.Is(err, ErrDamaged) {
 		t.Fatalf("got %v, want %v", err, ErrDamaged)
 	}
 }
 
-func TestCorruptTableIsFatalWhenRead(t *testing.T) {
-	disk := vfs.NewMem() // a frozen store would keep a real folder from being removed on Windows
-	dir := filled(t)
-	for _, name := range glob(t, dir, tableFiles) {
-		must(t, flip(name))
+func TestNoSpareLogsAreKept(t *testing.T) {
+	if logs := glob(t, filled(t), logFiles); len(logs) != 1 {
+		t.Errorf("the store has the logs %q", logs)
 	}
-	_, err := vfs.Clone(vfs.Default, disk, dir, nested)
-	must(t, err)
-	fault := untilFatal(t, disk, func(o Options) error {
-		s, err := o.Open(nested)
-		if err == nil {
-			_, _, err = s.Scan(t.Context(), "a", "z", 100)
-		}
-		return err
-	})
-	if !errors.Is(fault, ErrDamaged) || !strings.Contains(fault.Error(), ".sst") {
-		t.Errorf("Fatal got %q", fault)
+}
+
+func TestNewerPebbleIsNotDamage(t *testing.T) {
+	dir := filled(t)
+	must(t, os.Rename(glob(t, dir, formatMarker)[0], filepath.Join(dir, "marker.format-version.000099.099")))
+	_, err := Open(dir)
+	if !errors.Is(err, store.ErrFormat) || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "newer format") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOtherDamageIsFatalWhenRead(t *testing.T) {
+	for _, test := range []struct {
+		name, files, told string
+		damage            func(string) error
+	}{
+		{"corrupt table", tableFiles, ".sst", flip},
+		{"corrupt blob file", blobFiles, "checksum", flip},
+		{"short blob file", blobFiles, ".blob", halve},
+		{"no blob file", blobFiles, ".blob", os.Remove},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			disk := vfs.NewMem() // a frozen store would keep a real folder from being removed on Windows
+			dir := filled(t)
+			for _, name := range glob(t, dir, test.files) {
+				must(t, test.damage(name))
+			}
+			_, err := vfs.Clone(vfs.Default, disk, dir, nested)
+			must(t, err)
+			fault := untilFatal(t, disk, func(o Options) error {
+				s, err := o.Open(nested)
+				if err == nil {
+					_, _, err = s.Scan(t.Context(), "a", "z", 100)
+				}
+				return err
+			})
+			if !errors.Is(fault, ErrDamaged) || !strings.Contains(fault.Error(), test.told) {
+				t.Errorf("Fatal got %q", fault)
+			}
+		})
 	}
 }
 

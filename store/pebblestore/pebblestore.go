@@ -91,7 +91,7 @@ func (s *Store) write(records []store.Record) error {
 
 // Pin implements [store.Exclusive].
 func (s *Store) Pin() store.View {
-	return &view{reader: reader{s.db.NewSnapshot()}}
+	return &view{reader: reader{s.db.NewSnapshot(), s.halt}}
 }
 
 // Timestamps implements [store.Store].

@@ -15,14 +15,18 @@ import (
 const scanBytes = 4 << 20
 
 // reader reads the live database or a snapshot of it.
-type reader struct{ source pebble.Reader }
+type reader struct {
+	source pebble.Reader
+	halt   *halt
+}
 
 // keyBytes spares a copy: Pebble neither changes nor keeps the keys it is given.
 func keyBytes(key string) []byte {
 	return unsafe.Slice(unsafe.StringData(key), len(key))
 }
 
-func (r reader) Lookup(key string) ([]byte, error) {
+func (r reader) Lookup(key string) (_ []byte, err error) {
+	defer r.halt.afterRead(&err)
 	value, closer, err := r.source.Get(keyBytes(key))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
@@ -47,6 +51,7 @@ func (r reader) Scan(_ context.Context, lo, hi string, limit int) (records []sto
 	if lo >= hi {
 		return nil, false, nil
 	}
+	defer r.halt.afterRead(&err)
 	it, err := r.source.NewIter(&pebble.IterOptions{LowerBound: []byte(lo), UpperBound: []byte(hi)})
 	if err != nil {
 		return nil, false, err

@@ -26,6 +26,7 @@ func (v *view) Lookup(key string) (value []byte, err error) {
 	if v.lookups.Add(1) <= plainLookups {
 		return v.reader.Lookup(key)
 	}
+	defer v.halt.afterRead(&err)
 	it, err := v.iterator()
 	if err != nil {
 		return nil, err
