@@ -5,7 +5,11 @@
 // An implementer must see to it that:
 //
 //   - keys are arbitrary bytes in byte order, and values are never empty;
-//   - a read sees every write that was reported [Applied] before the read began;
+//   - a read sees every write that was reported [Applied] or read, through the same
+//     Store, before the read began;
+//   - once [Store.Timestamps] returns, reads also see all that another process had written
+//     or read before it reserved lower numbers;
+//   - whoever sees a write also sees all that its writer had written or read before;
 //   - a write is reported as a [Conflict] only if it took no effect and never will;
 //   - keys that begin with a zero byte are left to the store's own use;
 //   - opening calls [CheckFormat];

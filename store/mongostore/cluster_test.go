@@ -43,11 +43,15 @@ func TestTwoShards(t *testing.T) {
 
 func testSpreadAndScan(t *testing.T, cluster *localcluster.Cluster) {
 	s := mustOpen(t, cluster.URI())
-	before := s.Stats()
+	before, opened := s.Stats(), s.clock.advance(nil)
 	_, err := s.Apply(t.Context(), ascending("k", 1000))
 	must(t, err)
 	if got, want := s.Stats(), (Stats{before.RoundTrips + 1, before.DocumentsWritten + 1000}); got != want {
 		t.Errorf("one batch took the stats from %+v to %+v", before, got)
+	}
+	written := s.clock.advance(nil)
+	if !written.After(opened) {
+		t.Errorf("a write took the clock from %v to %v", opened, written)
 	}
 	counts, err := s.DocumentsByShard(t.Context())
 	must(t, err)
@@ -62,10 +66,20 @@ func testSpreadAndScan(t *testing.T, cluster *localcluster.Cluster) {
 	var profile struct {
 		PlanSummary  string `bson:"planSummary"`
 		DocsExamined int    `bson:"docsExamined"`
+		Command      struct {
+			MaxTimeMS   int64 `bson:"maxTimeMS"`
+			ReadConcern struct {
+				Level string
+				After bson.Timestamp `bson:"afterClusterTime"`
+			} `bson:"readConcern"`
+		}
 	}
 	must(t, shard.Collection("system.profile").FindOne(t.Context(), bson.M{"command.find": "records"}).Decode(&profile))
 	if profile.PlanSummary != "IXSCAN { _id: 1 }" || profile.DocsExamined > 10 {
 		t.Errorf("a scan for 10 records cost one shard %+v", profile)
+	}
+	if c := profile.Command; c.MaxTimeMS == 0 || c.ReadConcern.Level != "majority" || c.ReadConcern.After.Before(written) {
+		t.Errorf("after a write at %v, the shard was asked to read with %+v", written, c)
 	}
 }
 
@@ -141,6 +155,9 @@ func testReplacedPrimary(t *testing.T, cluster *localcluster.Cluster) {
 		{Key: "added", Value: []byte("new")},
 	})
 	must(t, err)
+
+	// This is what reserving timestamps would tell it, could it reach the new primary.
+	loyal.clock.advance(new(routed.clock.advance(nil)))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 	defer cancel()

@@ -5,10 +5,14 @@
 // collection is sharded on a hash of the key, so that neighbouring keys spread
 // evenly; the price is that every scan asks every shard.
 //
-// Writes wait for a majority's journals and reads are linearizable, whatever the
-// URI says. The cheaper read concern "majority" would not do: a primary that has
-// been replaced and does not know it yet answers with old values. A linearizable
-// read waits for the server's next journal flush, so a replica set of one member
+// Whatever the URI says, writes wait for a majority's journals, reads have the read
+// concern "majority", and all run as one causally consistent session. MongoDB documents
+// that such reads see the session's earlier writes and never go back, even while a replaced
+// primary still answers. Reserving timestamps writes one document for all processes, which
+// carries that order from one to the next. The read concern "linearizable" would not do:
+// it is promised only for a query that names one document.
+//
+// A read may wait for the server's next journal flush, so a replica set of one member
 // should run with a short --journalCommitInterval, such as 1.
 //
 // Reads and timestamps retry for a minute, which outlasts an election. Writes
@@ -24,7 +28,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
 	"example.com/percolator/store"
 )
@@ -34,6 +37,7 @@ type Store struct {
 	client  *mongo.Client
 	records *mongo.Collection
 	oracle  *mongo.Collection
+	clock   causalClock
 
 	roundTrips, documentsWritten atomic.Uint64
 }
@@ -47,7 +51,7 @@ func (s *Store) Timestamps(ctx context.Context, n uint64) (uint64, error) {
 	}
 	var counter struct{ Ceiling int64 }
 	// A repeated increment only leaves a gap.
-	err := retry(ctx, func(ctx context.Context) error {
+	err := s.retryCausally(ctx, func(ctx context.Context) error {
 		return s.oracle.FindOneAndUpdate(ctx,
 			bson.M{"_id": "timestamps"},
 			bson.M{"$inc": bson.M{"ceiling": int64(n)}},
@@ -93,9 +97,8 @@ func (s *Store) DocumentsByShard(ctx context.Context) (map[string]int64, error) 
 		Shard string
 		Count int64
 	}
-	records := s.records.Clone(options.Collection().SetReadConcern(readconcern.Local()))
 	err := retry(ctx, func(ctx context.Context) error {
-		cursor, err := records.Aggregate(ctx, []bson.M{{"$collStats": bson.M{"count": bson.M{}}}})
+		cursor, err := s.records.Aggregate(ctx, []bson.M{{"$collStats": bson.M{"count": bson.M{}}}})
 		if err != nil {
 			return err
 		}

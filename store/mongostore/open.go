@@ -61,6 +61,7 @@ func open(ctx context.Context, uri, database string) (s *Store, err error) {
 	s = new(Store)
 	s.client, err = mongo.Connect(options.Client().SetAppName("percolator").ApplyURI(uri).
 		SetReadPreference(readpref.Primary()).
+		SetReadConcern(readconcern.Local()). // for all but reads of records, which name their own
 		SetWriteConcern(&writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)}).
 		// A write that is sent once cannot conflict with its own first try.
 		SetRetryWrites(false).
@@ -69,7 +70,7 @@ func open(ctx context.Context, uri, database string) (s *Store, err error) {
 		return nil, err
 	}
 	db := s.client.Database(database)
-	s.records = db.Collection("records", options.Collection().SetReadConcern(readconcern.Linearizable()))
+	s.records = db.Collection("records")
 	s.oracle = db.Collection("oracle")
 
 	sharded, err := s.greet(ctx)

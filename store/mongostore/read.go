@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"example.com/percolator/store"
 )
@@ -20,11 +20,11 @@ func (s *Store) Get(ctx context.Context, keys []string) ([][]byte, error) {
 	}
 	values := make([][]byte, 0, len(keys))
 	for batch := range batches(ids, func(id string) int { return len(id) }) {
-		filter, find := bson.M{"_id": bson.M{"$in": batch}}, firstInOneReply(len(batch)).SetHint(idIndex)
+		q := query{Filter: bson.M{"_id": bson.M{"$in": batch}}, Hint: idIndex, Limit: len(batch)}
 		if len(batch) == 1 {
-			filter, find = bson.M{"_id": batch[0]}, options.Find() // skips the query planner
+			q = query{Filter: bson.M{"_id": batch[0]}} // skips the query planner
 		}
-		documents, _, err := s.find(ctx, filter, find, math.MaxInt)
+		documents, _, err := s.find(ctx, q, math.MaxInt)
 		if err != nil {
 			return nil, err
 		}
@@ -45,8 +45,7 @@ func (s *Store) Scan(ctx context.Context, lo, hi string, limit int) ([]store.Rec
 		return nil, false, nil
 	}
 	filter := bson.M{"_id": bson.M{"$gte": keyToID(lo), "$lt": keyToID(hi)}}
-	find := firstInOneReply(limit).SetSort(bson.M{"_id": 1}).SetHint(idIndex)
-	documents, full, err := s.find(ctx, filter, find, batchBytes)
+	documents, full, err := s.find(ctx, query{Filter: filter, Sort: bson.M{"_id": 1}, Hint: idIndex, Limit: limit}, batchBytes)
 	if err != nil {
 		return nil, false, err
 	}
@@ -61,17 +60,31 @@ func (s *Store) Scan(ctx context.Context, lo, hi string, limit int) ([]store.Rec
 	return records, full || len(records) == limit, nil
 }
 
-// firstInOneReply asks for n documents without the default pause after 101.
-func firstInOneReply(n int) *options.FindOptionsBuilder {
-	n = min(n, math.MaxInt32)
-	return options.Find().SetLimit(int64(n)).SetBatchSize(int32(n))
+// query is a find command. The driver's own Find never sends maxTimeMS, without which a
+// server that has lost its majority would keep the read waiting after its caller had gone.
+// To a command the driver adds it, from the context's deadline.
+type query struct {
+	Collection  string `bson:"find"`
+	Filter      bson.M `bson:"filter"`
+	Sort        bson.M `bson:"sort,omitempty"`
+	Hint        string `bson:"hint,omitempty"`
+	Limit       int    `bson:"limit,omitempty"`
+	BatchSize   int    `bson:"batchSize,omitempty"`
+	ReadConcern struct {
+		Level string          `bson:"level"`
+		After *bson.Timestamp `bson:"afterClusterTime,omitempty"`
+	} `bson:"readConcern"`
 }
 
 // find returns the documents that match, or stops early, full, at maxBytes.
-func (s *Store) find(ctx context.Context, filter bson.M, find *options.FindOptionsBuilder, maxBytes int) (documents []document, full bool, err error) {
-	err = retry(ctx, func(ctx context.Context) error {
+func (s *Store) find(ctx context.Context, q query, maxBytes int) (documents []document, full bool, err error) {
+	q.Collection, q.ReadConcern.Level = s.records.Name(), "majority"
+	q.Limit = min(q.Limit, math.MaxInt32)
+	q.BatchSize = q.Limit // by default the reply would pause after 101
+	err = s.retryCausally(ctx, func(ctx context.Context) error {
 		documents, full = nil, false
-		cursor, err := s.records.Find(ctx, filter, find)
+		q.ReadConcern.After = mongo.SessionFromContext(ctx).OperationTime()
+		cursor, err := s.records.Database().RunCommandCursor(ctx, q)
 		if err != nil {
 			return err
 		}

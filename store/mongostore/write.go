@@ -56,7 +56,11 @@ func (s *Store) send(ctx context.Context, writes []pending) (idle []pending, err
 	for i, w := range writes {
 		models[i] = mongo.ClientBulkWrite{Database: s.records.Database().Name(), Collection: s.records.Name(), Model: model(w.Write)}
 	}
-	result, err := s.client.BulkWrite(ctx, models, options.ClientBulkWrite().SetOrdered(false).SetVerboseResults(true))
+	var result *mongo.ClientBulkWriteResult
+	err = s.causally(ctx, func(ctx context.Context) (err error) {
+		result, err = s.client.BulkWrite(ctx, models, options.ClientBulkWrite().SetOrdered(false).SetVerboseResults(true))
+		return err
+	})
 	var failure mongo.ClientBulkWriteException
 	if err != nil && (!errors.As(err, &failure) || !onlyDuplicateKeys(failure)) {
 		return nil, err
