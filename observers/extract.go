@@ -85,11 +85,12 @@ func (ix *Index) extract(s *percolator.Snapshot, node string, st standing, v ver
 }
 
 func (e *extraction) page(parser *htmldoc.Parser, key string, st standing, v version, body []byte) {
-	var parsed htmldoc.Document
+	parsed := &htmldoc.Document{}
 	if !v.content.IsZero() {
 		var err error
-		if parsed, err = parser.Parse(key, v.contentType, body, st.checkAssets); err != nil {
-			e.document.reason = "not parsed: " + err.Error()
+		parsed, err = parser.Parse(htmldoc.Source{Key: key, ContentType: v.contentType, Body: body}, htmldoc.Options{Assets: st.checkAssets})
+		if err != nil {
+			parsed, e.document.reason = &htmldoc.Document{}, "not parsed: "+err.Error()
 		} else if htmldoc.IsHTML(v.contentType) {
 			e.ids = newAnchorIDs(parsed.IDs)
 		}

@@ -1,7 +1,7 @@
 package htmldoc
 
 import (
-	"bytes"
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -10,156 +10,135 @@ import (
 	"example.com/percolator/internal/web/internal/textutil"
 )
 
-// attributes are those of one tag that bear on links. One that is absent is nil.
-type attributes struct {
-	href, src, srcset, poster, data []byte
-	rel, alt, kind                  []byte
-	httpEquiv, content              []byte
-}
-
-// readAttributes records the ids, links and assets of the current tag, and returns the element's
-// traits as its attributes amend them.
-func (p *page) readAttributes(e element) traits {
-	var a attributes
-	for more := true; more; {
-		var name, value []byte
-		name, value, more = p.tokens.TagAttr()
-		if value == nil {
-			value = []byte{}
-		}
-		switch string(name) {
-		case "href":
-			a.href = value
-		case "src":
-			a.src = value
-		case "srcset":
-			a.srcset = value
-		case "poster":
-			a.poster = value
-		case "data":
-			a.data = value
-		case "rel":
-			a.rel = bytes.ToLower(value)
-		case "alt":
-			a.alt = value
-		case "type":
-			a.kind = value
-		case "http-equiv":
-			a.httpEquiv = value
-		case "content":
-			a.content = value
-		case "id":
-			p.addID(value)
-			e.traits |= landmark(e, value, false)
-		case "name":
-			if e.atom == atom.A {
-				p.addID(value)
-			}
-		case "class":
-			e.traits |= landmark(e, value, false)
-		case "role":
-			e.traits |= landmark(e, value, true)
-		case "hidden":
-			if !bytes.EqualFold(value, []byte("until-found")) {
-				e.traits |= unseen
-			}
-		case "shadowrootmode": // such a template is displayed, with no script
-			if e.atom == atom.Template {
-				e.traits &^= unseen | inert
-			}
+// readAttributes records the ids, links, assets and metadata of an element.
+func (p *page) readAttributes(e *element, around traits) {
+	if e.own&hasID != 0 {
+		p.addID(e.get("id"))
+		if e.atom == atom.A {
+			p.addID(e.get("name"))
 		}
 	}
-	if p.wantAssets && e.traits&hasAssets != 0 {
-		p.addAssets(e.atom, &a)
-	}
-	return e.traits | p.addLinks(e.atom, &a)
-}
-
-// landmark returns the traits that a list of roles, ids or classes gives an element.
-func landmark(e element, names []byte, role bool) traits {
-	if e.traits&block == 0 && !role {
-		return 0
-	}
-	for name := range bytes.FieldsSeq(names) {
-		if role && string(name) == "main" {
-			return mainContent
+	switch e.atom {
+	case atom.A:
+		if href, ok := e.lookup("href"); ok {
+			e.link = p.addLink(href, e.get("rel"))
+			e.own |= linked
 		}
-		if isBoilerplateName(name, role) {
-			return boilerplate
+	case atom.Area:
+		if href, ok := e.lookup("href"); ok {
+			p.references.describe(p.addLink(href, e.get("rel")), collapse(e.get("alt")))
 		}
+	case atom.Frame, atom.Iframe:
+		if src := e.get("src"); src != "" {
+			p.addLink(src, "")
+			p.references.add(frameTarget, src)
+		}
+	case atom.Base:
+		if href, ok := e.lookup("href"); ok && !p.references.hasBase {
+			p.references.base, p.references.hasBase = href, true
+		}
+	case atom.Html:
+		p.doc.Lang = cmp.Or(p.doc.Lang, label(collapse(cmp.Or(e.get("lang"), e.get("xml:lang"))), maxLinkText))
+	case atom.Meta:
+		p.readMeta(e.tag)
+	case atom.Link:
+		p.readLink(e.tag)
+	case atom.Img:
+		p.readImage(e.tag, around)
+	case atom.Script:
+		if isProgram(e.get("type")) {
+			p.doc.Scripts++
+		}
+		p.addAsset(e.get("src"), "")
+	case atom.Object:
+		p.addAsset(e.get("data"), "")
+	case atom.Input:
+		if strings.EqualFold(e.get("type"), "image") {
+			p.addAsset(e.get("src"), e.get("alt"))
+		}
+	case atom.Audio, atom.Embed, atom.Source, atom.Track, atom.Video:
+		p.addMedia(e.tag)
 	}
-	return 0
 }
 
 // addID records an id. A browser matches a fragment both as written and decoded; anchors are kept
 // decoded only, so an id that holds escapes is kept both ways.
-func (p *page) addID(value []byte) {
-	if id := string(value); id != "" {
-		p.ids = append(p.ids, id)
-		if decoded := decodeFragment(id); decoded != id {
-			p.ids = append(p.ids, decoded)
-		}
+func (p *page) addID(id string) {
+	if id == "" {
+		return
+	}
+	p.doc.IDs = append(p.doc.IDs, id)
+	if decoded := decodeFragment(id); decoded != id {
+		p.doc.IDs = append(p.doc.IDs, decoded)
 	}
 }
 
-func (p *page) addLinks(tag atom.Atom, a *attributes) traits {
-	switch {
-	case tag == atom.A && a.href != nil:
-		p.links.beginLink(a.href, a.rel)
-		return linked
-	case tag == atom.Area && a.href != nil:
-		p.links.describe(p.links.add(a.href, a.rel), collapse(a.alt))
-	case (tag == atom.Frame || tag == atom.Iframe) && len(a.src) > 0:
-		p.links.add(a.src, nil)
-	case tag == atom.Img && p.within&linked != 0 && len(p.links.alt) == 0:
-		p.links.alt = collapse(a.alt)
-	case tag == atom.Base && p.links.base == nil:
-		p.links.base = a.href
-	case tag == atom.Meta && bytes.EqualFold(a.httpEquiv, []byte("refresh")):
-		if target := refreshTarget(a.content); len(target) > 0 {
-			p.links.add(target, nil)
+func (p *page) readMeta(t *tag) {
+	content := t.get("content")
+	switch name := strings.ToLower(strings.TrimSpace(t.get("name"))); name {
+	case "description":
+		p.doc.Description = cmp.Or(p.doc.Description, label(collapse(content), maxLabel))
+	case "robots", robotName:
+		p.doc.obey(content)
+	}
+	if strings.EqualFold(t.get("http-equiv"), "refresh") {
+		if target := refreshTarget(content); target != "" {
+			p.addLink(target, "")
 		}
 	}
-	return 0
 }
 
 var refreshDelay = regexp.MustCompile(`^\s*[\d.]+(?:\s*[;,]|\s)\s*(?i:url\s*=\s*)?`)
 
-// refreshTarget returns the URL in the content of a meta refresh.
-func refreshTarget(content []byte) []byte {
-	delay := refreshDelay.Find(content)
-	if delay == nil {
-		return nil
+// refreshTarget returns the URL in the content of a refresh.
+func refreshTarget(content string) string {
+	delay := refreshDelay.FindString(content)
+	if delay == "" {
+		return ""
 	}
 	target := content[len(delay):]
-	if len(target) > 0 && (target[0] == '"' || target[0] == '\'') {
-		target, _, _ = bytes.Cut(target[1:], target[:1])
+	if target != "" && (target[0] == '"' || target[0] == '\'') {
+		target, _, _ = strings.Cut(target[1:], target[:1])
 	}
 	return target
 }
 
-func (p *page) addAssets(tag atom.Atom, a *attributes) {
-	switch tag {
-	case atom.Link:
-		for rel := range bytes.FieldsSeq(a.rel) {
-			switch string(rel) {
-			case "stylesheet", "icon", "apple-touch-icon", "manifest":
-				p.links.addAsset(string(a.href))
+func (p *page) readLink(t *tag) {
+	href, ok := t.lookup("href")
+	if !ok {
+		return
+	}
+	rel := t.get("rel")
+	p.addRelation(href, rel, t.get("hreflang"))
+	if hasWord(rel, "stylesheet") || hasWord(rel, "icon") || hasWord(rel, "apple-touch-icon") || hasWord(rel, "manifest") {
+		p.addAsset(href, "")
+	}
+}
+
+func (p *page) readImage(t *tag, around traits) {
+	alt, ok := t.lookup("alt")
+	if !ok {
+		p.doc.ImagesWithoutAlt++
+		p.addOccurrence(KindImageWithoutAlt, cmp.Or(t.get("src"), t.get("data-src")), "")
+	}
+	if around&(linked|inH1) != 0 && strings.TrimSpace(alt) != "" {
+		p.alts = append(p.alts, alt)
+	}
+	p.addMedia(t)
+}
+
+func (p *page) addMedia(t *tag) {
+	alt := t.get("alt")
+	for _, a := range t.attributes {
+		switch a.Key {
+		case "src", "poster":
+			p.addAsset(a.Val, alt)
+		case "srcset":
+			for set := a.Val; set != ""; {
+				var image string
+				image, set = cutImageCandidate(set)
+				p.addAsset(image, alt)
 			}
-		}
-	case atom.Object:
-		p.links.addAsset(string(a.data))
-	case atom.Input:
-		if bytes.EqualFold(a.kind, []byte("image")) {
-			p.links.addAsset(string(a.src))
-		}
-	default:
-		p.links.addAsset(string(a.src))
-		p.links.addAsset(string(a.poster))
-		for set := string(a.srcset); set != ""; {
-			var image string
-			image, set = cutImageCandidate(set)
-			p.links.addAsset(image)
 		}
 	}
 }
@@ -174,4 +153,10 @@ func cutImageCandidate(set string) (image, rest string) {
 		_, rest, _ = strings.Cut(rest, ",") // past the descriptors
 	}
 	return strings.TrimRight(image, ","), rest
+}
+
+// isProgram tells by its type whether a script is run, and is not data such as JSON-LD.
+func isProgram(scriptType string) bool {
+	scriptType = strings.ToLower(strings.TrimSpace(scriptType))
+	return scriptType == "" || scriptType == "module" || strings.HasSuffix(scriptType, "javascript") || strings.HasSuffix(scriptType, "ecmascript")
 }

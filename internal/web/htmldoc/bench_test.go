@@ -33,7 +33,7 @@ func BenchmarkParseTree(b *testing.B) {
 	for b.Loop() {
 		parser := NewParser()
 		for i, key := range keys {
-			if _, err := parser.Parse(key, typeHTML, bodies[i], false); err != nil {
+			if _, err := parser.Parse(Source{Key: key, ContentType: typeHTML, Body: bodies[i]}, Options{}); err != nil {
 				b.Fatal(err)
 			}
 		}

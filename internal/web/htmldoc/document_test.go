@@ -18,11 +18,15 @@ import (
 
 const pageKey = "http://h/a/b/c"
 
-func parseHTML(body string) Document {
-	return webtest.Must(NewParser().Parse(pageKey, typeHTML, []byte(body), true))
+func htmlSource(body string) Source {
+	return Source{Key: pageKey, ContentType: typeHTML, Body: []byte(body)}
 }
 
-func targets(doc Document) string {
+func parseHTML(body string) *Document {
+	return webtest.Must(NewParser().Parse(htmlSource(body), Options{Assets: true}))
+}
+
+func targets(doc *Document) string {
 	var all []string
 	for _, link := range doc.Links {
 		all = append(all, strings.TrimPrefix(link.URL, "http://h"))
@@ -77,7 +81,7 @@ func TestAssets(t *testing.T) {
 		<link rel="Shortcut Icon" href=/5><script src=/6></script><video poster=/7><source src=/8></video>
 		<input type=image src=/9><input src=/no><img src="">`
 	webtest.Equal(t, "assets", strings.ReplaceAll(strings.Join(parseHTML(body).Assets, " "), "http://h", ""), "/1 /2 /3,x /4 /5 /6 /7 /8 /9")
-	webtest.Equal(t, "unasked", webtest.Must(NewParser().Parse(pageKey, typeHTML, []byte(body), false)).Assets, nil)
+	webtest.Equal(t, "unasked", webtest.Must(NewParser().Parse(htmlSource(body), Options{})).Assets, nil)
 }
 
 func TestText(t *testing.T) {
@@ -93,7 +97,7 @@ func TestText(t *testing.T) {
 		webtest.Equal(t, body, Text(typeHTML, []byte(body)), want)
 	}
 	webtest.Equal(t, "plain", Text("text/plain", []byte(" <a>\n b ")), "<a> b")
-	webtest.Equal(t, "image", webtest.Must(NewParser().Parse(pageKey, "image/svg+xml", []byte("<a href=/x>y"), true)), Document{})
+	webtest.Equal(t, "image", webtest.Must(NewParser().Parse(Source{Key: pageKey, ContentType: "image/svg+xml", Body: []byte("<a href=/x>y")}, Options{Assets: true})), &Document{})
 	webtest.Equal(t, "title", parseHTML(`<svg><title>x</title></svg><title> A &amp; <b> </title><title>y</title>`).Title, "A & <b>")
 	webtest.Equal(t, "XHTML", Text("Application/XHTML+XML; charset=utf-8", []byte(`<script src="x"/><p><![CDATA[a<b]]></p>`)), "a<b")
 }
@@ -125,9 +129,9 @@ func TestLinkLimits(t *testing.T) {
 		body = fmt.Appendf(body, "<a href=%d>", i)
 	}
 	webtest.Equal(t, "links at the limit", len(parseHTML(string(body)).Links), MaxLinks)
-	_, err := NewParser().Parse(pageKey, typeHTML, append(body, "<a href=x>"...), false)
+	_, err := NewParser().Parse(Source{Key: pageKey, ContentType: typeHTML, Body: append(body, "<a href=x>"...)}, Options{})
 	webtest.ErrorHas(t, err, "limit of 250000")
-	_, err = NewParser().Parse("http://h/"+strings.Repeat("d", 4000)+"/", typeHTML, body[:len(body)/10], false)
+	_, err = NewParser().Parse(Source{Key: "http://h/" + strings.Repeat("d", 4000) + "/", ContentType: typeHTML, Body: body[:len(body)/10]}, Options{})
 	webtest.ErrorHas(t, err, "limit of 64MiB")
 }
 
@@ -162,6 +166,7 @@ func TestSimilarity(t *testing.T) {
 	}
 	check("only links", "<nav>"+menu+"</nav><a href=/>"+words(40), "<nav>"+menu+"</nav><a href=/>"+words(40), false)
 	check("only menus", "<nav>"+menu, "<nav>"+menu, true)
+	webtest.Equal(t, "SketchOf", SketchOf(article), parseHTML(article).Sketch)
 	webtest.Equal(t, "no words", parseHTML("<p>.</p>").Sketch, Sketch{})
 }
 
@@ -171,8 +176,8 @@ func FuzzParse(f *testing.F) {
 	shared := NewParser()
 	f.Fuzz(func(t *testing.T, body []byte, xhtml bool) {
 		contentType := map[bool]string{false: typeHTML, true: typeXHTML}[xhtml]
-		doc := webtest.Must(shared.Parse(pageKey, contentType, body, true))
-		webtest.Equal(t, "with a cold cache", webtest.Must(NewParser().Parse(pageKey, contentType, body, true)), doc)
+		doc := webtest.Must(shared.Parse(Source{Key: pageKey, ContentType: contentType, Body: body}, Options{Assets: true}))
+		webtest.Equal(t, "with a cold cache", webtest.Must(NewParser().Parse(Source{Key: pageKey, ContentType: contentType, Body: body}, Options{Assets: true})), doc)
 		text := Text(contentType, body)
 		webtest.Equal(t, "text hash", doc.Text, sha256.Sum256([]byte(text)))
 		if !utf8.ValidString(text+doc.Title) || strings.Contains(" "+text+" ", "  ") && text != "" {

@@ -24,14 +24,48 @@ func (s *Sketch) Similarity(other *Sketch) float64 {
 	return same / max(used, 1)
 }
 
+// SketchOf returns the Sketch of any text.
+func SketchOf(text string) Sketch {
+	var s shingler
+	s.addWords([]byte(text))
+	return s.sketch()
+}
+
+// weight ranks text by how well it tells one page of a site from another.
+type weight uint8
+
+const (
+	menuText weight = iota
+	linkText
+	prose
+	mainProse
+)
+
+func (p *page) weightOf(within traits) weight {
+	switch {
+	case within&sketchMenu != 0:
+		return menuText
+	case within&linked != 0:
+		return linkText
+	case within&sketchMain != 0:
+		return mainProse
+	}
+	return prose
+}
+
 // similarityHashes hashes the weightiest text that has any words.
-func (t *visibleText) similarityHashes() (uint64, Sketch) {
+func (p *page) similarityHashes() (uint64, Sketch) {
+	runs := p.text.runs
 	for _, least := range []weight{mainProse, prose, linkText, menuText} {
 		var s shingler
 		start := 0
-		for _, run := range t.runs {
-			if run.weight >= least {
-				s.addWords(t.buf[start:run.end])
+		for i, run := range runs {
+			weight := p.weightOf(run.within)
+			if i+1 < len(runs) && p.weightOf(runs[i+1].within) == weight {
+				continue // a word may go on in the next run
+			}
+			if weight >= least {
+				s.addWords(p.text.buf[start:run.end])
 			}
 			start = run.end
 		}
@@ -41,6 +75,9 @@ func (t *visibleText) similarityHashes() (uint64, Sketch) {
 	}
 	return 0, Sketch{}
 }
+
+// hashByte is a step of FNV-1a.
+func hashByte(h uint64, c byte) uint64 { return (h ^ uint64(c)) * 1099511628211 }
 
 // shingler folds each word, with the two before it, into a simhash and a sketch.
 type shingler struct {

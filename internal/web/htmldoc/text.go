@@ -3,59 +3,73 @@ package htmldoc
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"example.com/percolator/internal/web/internal/textutil"
 )
 
-// weight ranks text by how well it tells one page of a site from another.
-type weight uint8
+// gap is what separates two pieces of text. Where several meet the greatest counts, so a row stays
+// on one line though each of its cells holds a paragraph.
+type gap uint8
 
 const (
-	menuText weight = iota
-	linkText
-	prose
-	mainProse
+	noGap gap = iota
+	wordGap
+	blockGap
+	cellGap
+	rowGap
 )
 
-func weightOf(within traits) weight {
+func gapAround(own traits) gap {
 	switch {
-	case within&boilerplate != 0:
-		return menuText
-	case within&linked != 0:
-		return linkText
-	case within&mainContent != 0:
-		return mainProse
+	case own&row != 0:
+		return rowGap
+	case own&cell != 0:
+		return cellGap
+	case own&block != 0:
+		return blockGap
 	}
-	return prose
+	return wordGap
 }
 
 // visibleText accumulates text, with each stretch of white space as one space.
 type visibleText struct {
-	buf  []byte
-	runs []textRun
+	buf      []byte
+	verbatim []byte // preformatted text again, as it was written
+	runs     []textRun
+	gap      gap // since the last run
 }
 
-// textRun is text of one weight. It begins where the run before it ends.
+// textRun is text within one block and under the same traits. It begins where the run before it ends.
 type textRun struct {
-	end    int
-	weight weight
+	end, verbatimEnd int
+	within           traits
+	gap              gap // before it
 }
 
-// mayBeSpace includes the first byte of a no-break space, and NUL, which browsers drop.
-var mayBeSpace = textutil.ByteSet(" \t\n\f\r\v\x00\xc2")
+func (t *visibleText) emptied() visibleText {
+	return visibleText{buf: t.buf[:0], verbatim: t.verbatim[:0], runs: t.runs[:0]}
+}
 
-func (t *visibleText) write(text []byte, w weight) {
+// write adds text, as a run of its own if alone is set.
+func (t *visibleText) write(text []byte, within traits, alone bool) {
 	start := len(t.buf)
 	t.buf = appendCollapsed(t.buf, text)
-	if n := len(t.runs); n > 0 && t.runs[n-1].weight == w {
-		t.runs[n-1].end = len(t.buf)
-	} else if len(t.buf) > start {
-		t.runs = append(t.runs, textRun{len(t.buf), w})
+	if within&preformatted != 0 {
+		t.verbatim = append(t.verbatim, text...)
+	} else if len(t.buf) == start && !alone {
+		return
 	}
+	if n := len(t.runs); n > 0 && t.gap <= wordGap && t.runs[n-1].within == within && !alone {
+		t.runs[n-1].end, t.runs[n-1].verbatimEnd = len(t.buf), len(t.verbatim)
+	} else {
+		t.runs = append(t.runs, textRun{len(t.buf), len(t.verbatim), within, t.gap})
+	}
+	t.gap = noGap
 }
 
-// separate ends the current word.
-func (t *visibleText) separate() {
+func (t *visibleText) separate(g gap) {
+	t.gap = max(t.gap, g)
 	if n := len(t.buf); n > 0 && t.buf[n-1] != ' ' {
 		t.buf = append(t.buf, ' ')
 	}
@@ -63,7 +77,10 @@ func (t *visibleText) separate() {
 
 func (t *visibleText) bytes() []byte { return bytes.TrimSuffix(t.buf, []byte(" ")) }
 
-func collapse(text []byte) []byte { return appendCollapsed(nil, text) }
+// mayBeSpace includes the first byte of a no-break space, and NUL, which browsers drop.
+var mayBeSpace = textutil.ByteSet(" \t\n\f\r\v\x00\xc2")
+
+func collapse(text string) []byte { return appendCollapsed(nil, []byte(text)) }
 
 func appendCollapsed(buf, text []byte) []byte {
 	n := len(buf)
@@ -85,4 +102,28 @@ func appendCollapsed(buf, text []byte) []byte {
 		}
 	}
 	return buf[:n]
+}
+
+// label copies collapsed text, cut to a limit.
+func label(text []byte, limit int) string {
+	text = bytes.TrimSpace(text)
+	return strings.TrimSpace(textutil.Truncate(string(text[:min(len(text), limit+1)]), limit))
+}
+
+func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
+
+// countWords counts what lies between spaces, and each character of a script that has no spaces.
+func countWords(text []byte) (words int) {
+	inWord := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c <= ' ':
+			inWord = false
+		case c >= 0xe0 && i+2 < len(text) && writtenWithoutSpaces(c, text[i+1]):
+			words, inWord, i = words+1, false, i+2
+		case !inWord:
+			words, inWord = words+1, true
+		}
+	}
+	return words
 }

@@ -149,3 +149,11 @@ func ByteAt(s string, i int) (c byte, escaped bool) {
 	}
 	return s[i], false
 }
+
+// IsMalformed reports whether ref is no URL at all on any web page. One with another scheme, such
+// as mailto:, is not malformed, and neither is one that is too long to be read.
+func IsMalformed(ref string) bool {
+	ref = CleanReference(ref)
+	scheme, _ := CutScheme(ref)
+	return (scheme == "" || isWebScheme(scheme)) && !isOversized(ref) && resolveStandard("http://host/", ref) == ""
+}
