@@ -1,11 +1,6 @@
 // Percolator keeps a live index of web sites: their pages, links and fingerprints.
 package main
 
-import (
-	"context"
-	"os"
+import "example.com/percolator/cmd"
 
-	"example.com/percolator/internal/cli"
-)
-
-func main() { os.Exit(cli.Run(context.Background(), os.Args[1:]...)) }
+func main() { cmd.Main() }

@@ -14,6 +14,7 @@ import (
 
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/server/holder"
+	"example.com/percolator/observers/api"
 )
 
 func completeFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
@@ -26,12 +27,12 @@ func (a *app) backup() *cobra.Command {
 		Short:             "Write a consistent copy of the store to a new file",
 		Long:              "Write one snapshot of the store, open jobs included, to a new file. Crawling may go on meanwhile.",
 		Example:           "  percolator backup index.backup",
-		Args:              arguments(1, 1),
+		Args:              exactly(1),
 		ValidArgsFunction: completeFiles,
 	}, func(ctx context.Context, args []string) error {
-		err := createFile(args[0], func(w io.Writer) error { return server.Backup.Copy(ctx, a.client, server.None{}, w) })
+		err := createFile(args[0], func(w io.Writer) error { return server.Backup.Copy(ctx, a, api.None{}, w) })
 		if err == nil {
-			a.note("Wrote %s.", inline(args[0]))
+			a.Note("Wrote %s.", api.Inline(args[0]))
 		}
 		return err
 	})
@@ -44,7 +45,7 @@ func (a *app) restore() *cobra.Command {
 		Long:  "Fill an empty store, of either kind, from a backup. It never overwrites an index.",
 		Example: `  percolator restore index.backup --data ~/new-index
   percolator restore index.backup --store mongodb://db.example.com/percolator`,
-		Args:              arguments(1, 1),
+		Args:              exactly(1),
 		ValidArgsFunction: completeFiles,
 	}, func(ctx context.Context, args []string) error {
 		backup, err := os.Open(args[0])
@@ -55,7 +56,7 @@ func (a *app) restore() *cobra.Command {
 		if err := holder.Restore(ctx, a.config, backup); err != nil {
 			return fmt.Errorf("restore %s: %w", args[0], err)
 		}
-		a.note("Restored %s.", inline(args[0]))
+		a.Note("Restored %s.", api.Inline(args[0]))
 		return nil
 	})
 }

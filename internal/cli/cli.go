@@ -17,6 +17,7 @@ import (
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/server/holder"
+	"example.com/percolator/observers/api"
 )
 
 // app is one run of the command.
@@ -24,13 +25,15 @@ type app struct {
 	*output
 	configFile string
 	json       bool
+	format     api.Format
 
 	// These are set once the command line has been accepted.
 	started bool
 	config  config.Config
 	log     *slog.Logger
 	session *holder.Session
-	client  server.Client
+	server.Client
+	temporary string // a data directory to delete
 }
 
 // Run runs the command that args name, as the whole work of the process, and returns its exit status.
@@ -51,6 +54,9 @@ func Run(ctx context.Context, args ...string) int {
 		err = closeErr
 	}
 	status := a.report(cmd, err)
+	if a.temporary != "" {
+		defer os.RemoveAll(a.temporary)
+	}
 	if a.session != nil {
 		if err := a.session.Close(ctx); err != nil {
 			return a.report(cmd, err)
@@ -75,7 +81,7 @@ func (a *app) root() *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		// The library's message repeats the value, which may be a URL with a password.
 		if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-			return usage("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
+			return api.Usage("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
 		}
 		return err
 	})
@@ -85,30 +91,36 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "the settings `FILE` (default: config.yaml in the data directory)")
 	flags.BoolVar(&a.json, "json", false, "print JSON, and lists as JSON Lines")
 
-	group := func(title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	titles := map[api.Group]string{api.GroupCrawl: "Crawl", api.GroupPage: "Ask about a page", api.GroupReport: "Report", api.GroupOperate: "Operate"}
+	for _, group := range []api.Group{api.GroupCrawl, api.GroupPage, api.GroupReport, api.GroupOperate} {
+		root.AddGroup(&cobra.Group{ID: titles[group], Title: titles[group] + ":"})
+	}
+	add := func(group api.Group, commands ...*cobra.Command) {
 		for _, cmd := range commands {
-			cmd.GroupID = title
+			cmd.GroupID = titles[group]
 			root.AddCommand(cmd)
 		}
 	}
-	group("Crawl", a.ingest(), a.refresh(), a.wait(), a.seeds(), a.forget(), a.serve())
-	group("Ask about a page", a.fingerprint(), a.show(), a.cat(), a.links(), a.path(), a.linkMap(), a.search())
-	group("Report", a.broken(), a.duplicates(), a.orphans(), a.changes(), a.export())
-	group("Operate", a.status(), a.verify(), a.inspect(), a.retry(), a.backup(), a.restore(), a.settings(), a.version())
+	own := []server.Operation{a.ingest(nil), a.refresh(), a.wait(), a.forget(), a.cat(), search, status, verify, inspect}
+	for _, d := range declare(append(own, server.Operations(server.Features, nil)...)) {
+		add(d.lead().Group, a.declaredCommand(d))
+	}
+	// These work on the process and its files, more than on the index.
+	add(api.GroupCrawl, a.serve())
+	add(api.GroupOperate, a.backup(), a.restore(), a.settings(), a.version())
 	return root
 }
 
 // command completes cmd with an action that runs once the settings are loaded.
 func (a *app) command(cmd *cobra.Command, action func(ctx context.Context, args []string) error) *cobra.Command {
 	if cmd.Args == nil {
-		cmd.Args = arguments(0, 0)
+		cmd.Args = exactly(0)
 	}
 	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := a.start(cmd); err != nil {
+		if err := a.start(cmd, false); err != nil {
 			return err
 		}
 		return action(cmd.Context(), args)
@@ -116,17 +128,29 @@ func (a *app) command(cmd *cobra.Command, action func(ctx context.Context, args 
 	return cmd
 }
 
-func (a *app) start(cmd *cobra.Command) (err error) {
+func (a *app) start(cmd *cobra.Command, temporary bool) (err error) {
+	if a.started {
+		return nil
+	}
 	for _, name := range []string{"data", "store"} {
 		// Most likely an unset shell variable, which must not lead to the default index.
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return errors.New("--" + name + " is empty")
 		}
 	}
-	if a.config, err = config.Load(a.configFile, cmd.Flags()); err != nil {
-		return &exit{statusUsage, err, "docs/settings.md lists the settings, and 'percolator config' shows those in force"}
+	a.config, err = config.Load(a.configFile, settingFlags(cmd))
+	if err != nil {
+		return &api.Exit{Status: api.StatusUsage, Cause: err, Hint: "docs/settings.md lists the settings, and 'percolator config' shows those in force"}
 	}
-	if a.config.Data, err = filepath.Abs(a.config.Data); err != nil {
+	if temporary && !cmd.Flag("data").Changed && !cmd.Flag("store").Changed {
+		a.temporary, err = os.MkdirTemp("", "percolator-")
+		if err != nil {
+			return err
+		}
+		a.config.Data, a.config.Store = a.temporary, ""
+	}
+	a.config.Data, err = filepath.Abs(a.config.Data)
+	if err != nil {
 		return err
 	}
 	var level slog.Level
@@ -134,10 +158,11 @@ func (a *app) start(cmd *cobra.Command) (err error) {
 		return err
 	}
 	options := &slog.HandlerOptions{Level: level}
-	if a.log = slog.New(slog.NewTextHandler(os.Stderr, options)); a.config.Log.Format == "json" {
+	a.log = slog.New(slog.NewTextHandler(os.Stderr, options))
+	if a.config.Log.Format == "json" {
 		a.log = slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
 	a.session = holder.NewSession(a.config, a.log)
-	a.client, a.started = a.session.Dial, true
+	a.Client, a.started = a.session.Dial, true
 	return nil
 }

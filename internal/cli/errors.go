@@ -10,34 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/percolator/internal/server"
+	"example.com/percolator/observers/api"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store/pebblestore"
 )
 
-// The exit statuses.
-const (
-	statusDone = iota
-	statusFailed
-	statusUsage
-	statusBroken
-)
-
-// exit is an error with its status and hint. With no cause, nothing is printed.
-type exit struct {
-	status int
-	cause  error
-	hint   string
-}
-
-func (e *exit) Error() string { return fmt.Sprint(e.cause) }
-
 func failed(hint, format string, args ...any) error {
-	return &exit{statusFailed, fmt.Errorf(format, args...), hint}
-}
-
-func usage(format string, args ...any) error {
-	return &exit{status: statusUsage, cause: fmt.Errorf(format, args...)}
+	return &api.Exit{Status: api.StatusFailed, Cause: fmt.Errorf(format, args...), Hint: hint}
 }
 
 var hints = []struct {
@@ -57,31 +36,31 @@ var userinfo = regexp.MustCompile(`://[^/\s"]*@`)
 
 // report prints err with a hint, and returns the exit status.
 func (a *app) report(cmd *cobra.Command, err error) int {
-	if err == nil || errors.Is(err, errClosedPipe) {
-		return statusDone
+	if err == nil || errors.Is(err, api.ErrOutputClosed) {
+		return api.StatusDone
 	}
-	e := &exit{status: statusFailed, cause: err}
-	if known, ok := errors.AsType[*exit](err); ok {
+	e := &api.Exit{Status: api.StatusFailed, Cause: err}
+	if known, ok := errors.AsType[*api.Exit](err); ok {
 		e = known
-	} else if api, ok := errors.AsType[*server.Error](err); ok {
-		e.hint = api.Hint
+	} else if failure, ok := errors.AsType[*api.Error](err); ok {
+		e.Hint = failure.Hint
 	} else if errors.Is(err, context.Canceled) {
-		e.cause, e.hint = errors.New("interrupted"), "what was acknowledged is kept, and 'percolator wait' finishes any open job"
+		e.Cause, e.Hint = errors.New("interrupted"), "what was acknowledged is kept, and 'percolator wait' finishes any open job"
 	} else if !a.started {
-		e.status = statusUsage
+		e.Status = api.StatusUsage
 	}
-	if e.cause == nil {
-		return e.status
+	if e.Cause == nil {
+		return e.Status
 	}
 	for _, h := range hints {
-		if e.hint == "" && errors.Is(e.cause, h.err) {
-			e.hint = h.hint
+		if e.Hint == "" && errors.Is(e.Cause, h.err) {
+			e.Hint = h.hint
 		}
 	}
-	if e.hint == "" {
-		e.hint = "see '" + cmd.CommandPath() + " --help'"
+	if e.Hint == "" {
+		e.Hint = "see '" + cmd.CommandPath() + " --help'"
 	}
-	a.note("%s %s", paint(red, "error:"), printable(userinfo.ReplaceAllString(strings.TrimSpace(e.cause.Error()), "://")))
-	a.note("%s %s", paint(yellow, "hint:"), printable(e.hint))
-	return e.status
+	note("%s %s", paint(api.Red, "error:"), printable(userinfo.ReplaceAllString(strings.TrimSpace(e.Cause.Error()), "://")))
+	note("%s %s", paint(api.Yellow, "hint:"), printable(e.Hint))
+	return e.Status
 }

@@ -1,37 +1,19 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 
-	"github.com/spf13/cobra"
-
 	"example.com/percolator/internal/server"
+	"example.com/percolator/observers/api"
 )
 
-func (a *app) inspect() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "inspect TABLE ROW | --locks",
-		Short: "Show a row's raw lock, write, data, notify and ack columns",
-		Long:  "Show a row as it is stored, with no snapshot taken and no lock resolved. --json has the whole of each value.",
-		Example: `  percolator inspect pages https://example.com/
-  percolator inspect --locks`,
-		Args: arguments(0, 2),
-	}
-	locks := cmd.Flags().Bool("locks", false, "list the cells that hold a lock: table, row and column, between tabs")
-	return a.command(cmd, func(ctx context.Context, args []string) error {
-		switch {
-		case *locks && len(args) == 0:
-			return printAll(ctx, a, server.Locks, server.None{}, "", func(c server.LockedCell) error {
-				return a.line("%s\t%s\t%s", c.Table, c.Row, c.Column)
-			})
-		case *locks || len(args) != 2:
-			return usage("give either TABLE and ROW, or --locks")
-		}
-		return printOne(ctx, a, server.Inspect, server.InspectRequest{Table: args[0], Row: args[1]}, func(raw server.RawRow) error {
-			return a.table(func(row func(...any)) { layOutRow(raw, row) })
-		})
-	})
+var inspect = api.Command[*server.Service, server.InspectRequest]{
+	Command: "inspect TABLE ROW",
+	Summary: server.Inspect.Summary,
+	Help:    "Show a row as it is stored, with no snapshot taken and no lock resolved. --json has the whole of each value.",
+	Example: "percolator inspect pages https://example.com/",
+	Group:   api.GroupOperate,
+	Run:     printTable(server.Inspect, layOutRow),
 }
 
 func layOutRow(raw server.RawRow, row func(...any)) {
@@ -59,9 +41,9 @@ func describeData(d server.RawData) string {
 	case !d.Present:
 		return "none"
 	case d.Chunks > 0:
-		return "in " + count(d.Chunks, "chunk")
+		return "in " + api.Count(d.Chunks, "chunk")
 	case len(d.Inline) > shown:
-		return fmt.Sprintf("%s %x...", count(len(d.Inline), "byte"), d.Inline[:shown])
+		return fmt.Sprintf("%s %x...", api.Count(len(d.Inline), "byte"), d.Inline[:shown])
 	}
-	return fmt.Sprintf("%s %x", count(len(d.Inline), "byte"), d.Inline)
+	return fmt.Sprintf("%s %x", api.Count(len(d.Inline), "byte"), d.Inline)
 }

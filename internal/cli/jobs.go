@@ -8,87 +8,80 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/spf13/cobra"
 
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 )
 
-func (a *app) refresh() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "refresh [URL...]",
-		Short: "Revalidate pages now",
-		Long:  "Ask whether the given pages, one site or all pages have changed, and wait until that has settled.",
-		Example: `  percolator refresh
-  percolator refresh https://example.com/news
-  percolator refresh --site https://example.com/`,
-		Args: arguments(0, many),
-	}
-	var q server.RefreshRequest
-	siteFlag(cmd, &q.Site)
-	return a.command(cmd, withKeys(func(ctx context.Context, keys []server.Key) error {
-		if q.URLs = keys; len(keys) > 0 && q.Site != "" {
-			return usage("give URLs or --site, not both")
-		}
-		job, err := server.Refresh.Call(ctx, a.client, q)
-		if err != nil {
-			return err
-		}
-		return a.await(ctx, job.ID)
-	}))
-}
-
-func (a *app) forget() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "forget URL... | --orphans",
-		Short: "Remove seeds, or delete the orphans",
-		Long:  "Remove seeds. The pages that only they led to become orphans, whose bodies stay until --orphans deletes them.",
-		Example: `  percolator forget https://example.com/
-  percolator forget --orphans`,
-		Args: arguments(0, many),
-	}
-	orphans := cmd.Flags().Bool("orphans", false, "delete the orphans with their stored bodies")
-	return a.command(cmd, withKeys(func(ctx context.Context, keys []server.Key) error {
-		if *orphans == (len(keys) > 0) {
-			return usage("give either URLs or --orphans")
-		}
-		job, err := server.Forget.Call(ctx, a.client, server.ForgetRequest{URLs: keys, Orphans: *orphans})
-		if err != nil {
-			return err
-		}
-		if *orphans {
-			a.note("Deleted %s.", count(job.Targets, "orphan"))
-		}
-		return a.await(ctx, job.ID)
-	}))
-}
-
-func (a *app) wait() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "wait [JOB]",
-		Short:   "Wait for one job, or for all",
-		Long:    "Wait for one job, or for all. With no daemon running, this does the work.",
-		Example: `  percolator wait "$(percolator ingest --detach https://example.com/)"`,
-		Args:    arguments(0, 1),
-	}, func(ctx context.Context, args []string) (err error) {
-		var job uuid.UUID
-		if len(args) > 0 {
-			if job, err = uuid.Parse(strings.TrimSpace(args[0])); err != nil || job == uuid.Nil {
-				return &exit{statusUsage, errors.New("that is not the id of a job"), "'percolator status' lists the jobs"}
+func (a *app) refresh() server.Operation {
+	return api.Command[*server.Service, server.RefreshRequest]{
+		Command: "refresh [URL...]",
+		Summary: "Revalidate pages now",
+		Help:    "Ask whether the given pages, one site or all pages have changed, and wait until that has settled.",
+		Example: `percolator refresh
+percolator refresh https://example.com/news
+percolator refresh --site https://example.com/`,
+		Group: api.GroupCrawl,
+		Run: func(ctx context.Context, t api.Terminal, q server.RefreshRequest) error {
+			if len(q.URLs) > 0 && q.Site != "" {
+				return api.Usage("give URLs or --site, not both")
 			}
-		}
-		return a.await(ctx, job)
-	})
+			job, err := server.Refresh.Call(ctx, t, q)
+			if err != nil {
+				return err
+			}
+			return a.await(ctx, job.ID)
+		},
+	}
 }
 
-func (a *app) seeds() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "seeds",
-		Short:   "List the seeds",
-		Example: "  percolator seeds > seeds.txt",
-	}, func(ctx context.Context, _ []string) error {
-		return printKeys(ctx, a, server.Seeds, server.None{}, func(s observers.Seed) string { return s.URL })
-	})
+func (a *app) forget() server.Operation {
+	return api.Command[*server.Service, server.ForgetRequest]{
+		Command: "forget [URL...] [--orphans]",
+		Summary: "Remove seeds, or delete the orphans",
+		Help:    "Remove seeds. The pages that only they led to become orphans, whose bodies stay until --orphans deletes them.",
+		Example: `percolator forget https://example.com/
+percolator forget --orphans`,
+		Group: api.GroupCrawl,
+		Run: func(ctx context.Context, t api.Terminal, q server.ForgetRequest) error {
+			if q.Orphans == (len(q.URLs) > 0) {
+				return api.Usage("give either URLs or --orphans")
+			}
+			job, err := server.Forget.Call(ctx, t, q)
+			if err != nil {
+				return err
+			}
+			if q.Orphans {
+				t.Note("Deleted %s.", api.Count(job.Targets, "orphan"))
+			}
+			return a.await(ctx, job.ID)
+		},
+	}
+}
+
+type waitArguments struct {
+	Job *string `json:"job,omitzero"`
+}
+
+func (a *app) wait() server.Operation {
+	return api.Command[*server.Service, waitArguments]{
+		Command: "wait [JOB]",
+		Summary: "Wait for one job, or for all",
+		Help:    "Wait for one job, or for all. With no daemon running, this does the work.",
+		Example: `percolator wait "$(percolator ingest --detach https://example.com/)"`,
+		Group:   api.GroupCrawl,
+		Run: func(ctx context.Context, _ api.Terminal, q waitArguments) error {
+			if q.Job == nil {
+				return a.await(ctx, uuid.Nil)
+			}
+			job, err := uuid.Parse(strings.TrimSpace(*q.Job))
+			if err != nil || job == uuid.Nil {
+				return &api.Exit{Status: api.StatusUsage, Cause: errors.New("that is not the id of a job"), Hint: "'percolator status' lists the jobs"}
+			}
+			return a.await(ctx, job)
+		},
+	}
 }
 
 // await waits for a job, with progress, and says how it ended.
@@ -96,8 +89,8 @@ func (a *app) await(ctx context.Context, job uuid.UUID) error {
 	began := time.Now()
 	stopProgress := a.showProgress(ctx)
 	var outcome observers.Outcome
-	err := server.Resume(ctx, func() (err error) {
-		outcome, err = server.Wait.Call(ctx, a.client, server.WaitRequest{Job: job})
+	err := api.Resume(ctx, func() (err error) {
+		outcome, err = server.Wait.Call(ctx, a, server.WaitRequest{Job: job})
 		return err
 	})
 	stopProgress()
@@ -105,22 +98,22 @@ func (a *app) await(ctx context.Context, job uuid.UUID) error {
 		return err
 	}
 	if a.json {
-		err = a.encode(outcome)
+		err = api.WriteJSON(a, outcome)
 	} else {
-		a.note("Settled in %.1fs. The index has %s.", time.Since(began).Seconds(), census(outcome.Pages))
+		a.Note("Settled in %.1fs. The index has %s.", time.Since(began).Seconds(), summarize(outcome.Pages))
 	}
 	for _, f := range outcome.Failures {
-		a.note("%s: %s", f.URL, inline(f.Reason))
+		a.Note("%s: %s", f.URL, api.Inline(f.Reason))
 	}
 	if outcome.Failed > 0 {
 		return failed("a seed that failed stays: 'percolator refresh' tries it again, and 'percolator forget URL' removes it",
-			"%s could not be fetched", count(outcome.Failed, "seed"))
+			"%s could not be fetched", api.Count(outcome.Failed, "seed"))
 	}
 	return err
 }
 
-// census writes counts such as "3 pages (2 ok, 1 broken)".
-func census(pages observers.Counts) string {
+// summarize writes counts such as "3 pages (2 ok, 1 broken)".
+func summarize(pages observers.Counts) string {
 	var parts []string
 	total := 0
 	for _, state := range observers.States {
@@ -131,5 +124,5 @@ func census(pages observers.Counts) string {
 	if total == 0 {
 		return "no pages"
 	}
-	return fmt.Sprintf("%s (%s)", count(total, "page"), strings.Join(parts, ", "))
+	return fmt.Sprintf("%s (%s)", api.Count(total, "page"), strings.Join(parts, ", "))
 }

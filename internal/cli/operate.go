@@ -10,7 +10,7 @@ import (
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/server/holder"
-	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 )
 
 func (a *app) serve() *cobra.Command {
@@ -27,12 +27,12 @@ func (a *app) serve() *cobra.Command {
 		err := holder.Serve(ctx, a.config, a.log, func(url, login string) {
 			// The daemon is of use even if no one reads this.
 			if a.json {
-				_ = a.encode(struct {
+				_ = api.WriteJSON(a, struct {
 					URL   string `json:"url"`
 					Login string `json:"login"`
 				}{url, login})
 			} else {
-				_ = a.line("Open %s", login)
+				a.Line("Open %s", login)
 			}
 			_ = a.Flush()
 		})
@@ -43,37 +43,22 @@ func (a *app) serve() *cobra.Command {
 	})
 }
 
-func (a *app) verify() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "verify",
-		Short:   "Check every derived value against the stored bodies and seeds",
-		Long:    "Recompute every derived value from the stored bodies and seeds, in one snapshot, and print those that differ.",
-		Example: "  percolator wait && percolator verify",
-	}, func(ctx context.Context, _ []string) error {
-		found, err := printList(ctx, a, server.Verify, server.None{}, "", func(d observers.Difference) error {
-			return a.line("%s  %s: stored %q, expected %q", inline(d.URL), d.Field, d.Stored, d.Expected)
-		})
+var verify = api.Command[*server.Service, api.None]{
+	Command: "verify",
+	Summary: "Check every derived value against the stored bodies and seeds",
+	Help:    "Recompute every derived value from the stored bodies and seeds, in one snapshot, and print those that differ.",
+	Example: "percolator wait && percolator verify",
+	Group:   api.GroupOperate,
+	Run: func(ctx context.Context, t api.Terminal, q api.None) error {
+		found, err := server.Verify.Print(ctx, t, q)
 		switch {
-		case found > 0 && (err == nil || errors.Is(err, errClosedPipe)):
-			return failed("restore a backup, or ingest the seeds into a new folder", "found %s", count(found, "difference"))
+		case found > 0 && (err == nil || errors.Is(err, api.ErrOutputClosed)):
+			return failed("restore a backup, or ingest the seeds into a new folder", "found %s", api.Count(found, "difference"))
 		case err == nil:
-			a.note("No differences.")
+			t.Note("No differences.")
 		}
 		return err
-	})
-}
-
-func (a *app) retry() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "retry",
-		Short:   "Try again the rows on which an observer kept failing",
-		Long:    "Give the parked rows that 'status' lists a fresh set of attempts. A daemon or 'wait' then runs them.",
-		Example: "  percolator retry && percolator wait",
-	}, func(ctx context.Context, _ []string) error {
-		return printOne(ctx, a, server.Retry, server.None{}, func(r server.Retried) error {
-			return a.line("%s queued again", count(r.Rows, "parked row"))
-		})
-	})
+	},
 }
 
 func (a *app) settings() *cobra.Command {
@@ -92,22 +77,23 @@ func (a *app) settings() *cobra.Command {
 				return failed("leave out --daemon", "no daemon holds the store in %s", a.config.Data)
 			}
 			settings = nil
-			if err := server.Settings.Each(ctx, a.client, server.None{}, func(s config.Setting) error {
+			if err := server.Settings.Each(ctx, a, api.None{}, func(s config.Setting) error {
 				settings = append(settings, s)
 				return nil
 			}); err != nil {
 				return err
 			}
 		}
-		return a.table(func(row func(...any)) {
+		a.Table(func(row func(...any)) {
 			for _, s := range settings {
 				if a.json {
-					_ = a.encode(s) // the buffer keeps the error
+					_ = api.WriteJSON(a, s) // the buffer keeps the error
 				} else {
 					row(s.Key, s.Value)
 				}
 			}
 		})
+		return nil
 	})
 }
 
@@ -115,12 +101,13 @@ func (a *app) version() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
-		Args:  arguments(0, 0),
+		Args:  exactly(0),
 		RunE: func(*cobra.Command, []string) error {
 			if a.json {
-				return a.encode(server.Build{Version: server.Version()})
+				return api.WriteJSON(a, server.Build{Version: server.Version()})
 			}
-			return a.line("percolator %s (%s, %s/%s)", server.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			a.Line("percolator %s (%s, %s/%s)", server.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return nil
 		},
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,27 +11,27 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
-	"unicode"
 
 	"golang.org/x/term"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
-)
 
-var errClosedPipe = errors.New("standard output is closed")
+	"example.com/percolator/observers/api"
+)
 
 // output is standard output, buffered. On a terminal nothing passes as a control
 // sequence. The buffer keeps its first error, so only long loops need to check.
 type output struct {
 	*bufio.Writer
+	raw    stdout
 	filter io.Closer // nil off a terminal
 }
 
 func newOutput(ctx context.Context) *output {
-	o := &output{}
-	var w io.Writer = stdout{ctx}
+	o := &output{raw: stdout{ctx}}
+	var w io.Writer = o.raw
 	if isTerminal(os.Stdout) {
-		filter := transform.NewWriter(w, transform.Chain(runes.Remove(runes.Predicate(func(r rune) bool { return r == '\r' })), runes.Map(harmless)))
+		filter := transform.NewWriter(w, transform.Chain(runes.Remove(runes.Predicate(func(r rune) bool { return r == '\r' })), runes.Map(api.Printable)))
 		w, o.filter = filter, filter
 	}
 	o.Writer = bufio.NewWriterSize(w, 64<<10)
@@ -60,7 +59,7 @@ func (s stdout) Write(p []byte) (int, error) {
 		case err == nil:
 			return len(p), nil
 		case errors.Is(err, syscall.EPIPE), runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, noData)):
-			return 0, errClosedPipe
+			return 0, api.ErrOutputClosed
 		}
 		return 0, err
 	}
@@ -77,67 +76,64 @@ func (o *output) close() error {
 	return os.Stdout.Close()
 }
 
-// line prints one line.
-func (o *output) line(format string, args ...any) error {
-	_, err := fmt.Fprintf(o, format+"\n", args...)
+func (o *output) onTerminal() bool { return o.filter != nil }
+
+// Err implements [api.Terminal].
+func (o *output) Err() error {
+	_, err := o.Write(nil)
 	return err
 }
 
-func (o *output) encode(value any) error {
-	encoder := json.NewEncoder(o)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+// Line implements [api.Printer].
+func (o *output) Line(format string, args ...any) { fmt.Fprintf(o, format+"\n", args...) }
+
+// ColourLine implements [api.Printer]. Its escape sequences go around the filter, and its text does not.
+func (o *output) ColourLine(colour api.Colour, format string, args ...any) {
+	if !o.onTerminal() || !wantsColour() || o.Flush() != nil {
+		o.Line(format, args...)
+		return
+	}
+	fmt.Fprint(o.raw, escape(colour, printable(strings.ReplaceAll(fmt.Sprintf(format, args...), "\r", ""))))
+	o.Line("")
+}
+
+// Note implements [api.Terminal].
+func (o *output) Note(format string, args ...any) {
+	_ = o.Flush() // the buffer keeps the error
+	note("%s", printable(fmt.Sprintf(format, args...)))
 }
 
 // note prints one line on standard error.
-func (o *output) note(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+func note(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
-// table prints the rows that fill adds, with their columns aligned.
-func (o *output) table(fill func(row func(cells ...any))) error {
+// Table implements [api.Printer].
+func (o *output) Table(fill func(row func(cells ...any))) {
 	aligned := tabwriter.NewWriter(o, 0, 0, 2, ' ', 0)
 	fill(func(cells ...any) {
 		texts := make([]string, len(cells))
 		for i, cell := range cells {
-			texts[i] = inline(fmt.Sprint(cell))
+			texts[i] = api.Inline(fmt.Sprint(cell))
 		}
 		fmt.Fprintln(aligned, strings.Join(texts, "\t"))
 	})
-	return aligned.Flush()
+	_ = aligned.Flush() // the buffer keeps the error
 }
 
-// harmless replaces what a terminal would obey, or that would reorder the text around it.
-func harmless(r rune) rune {
-	if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-		return unicode.ReplacementChar
-	}
-	return r
+func printable(text string) string { return strings.Map(api.Printable, text) }
+
+func wantsColour() bool { return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" }
+
+func escape(colour api.Colour, text string) string {
+	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
 }
-
-func printable(text string) string { return strings.Map(harmless, text) }
-
-// inline is like [printable] for text that must stay on its line and in its column.
-func inline(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }
-
-const (
-	red    = "31"
-	yellow = "33"
-)
 
 // paint colours text for standard error.
-func paint(colour, text string) string {
-	if os.Getenv("NO_COLOR") != "" || !animated() {
+func paint(colour api.Colour, text string) string {
+	if !wantsColour() || !animated() {
 		return text
 	}
-	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+	return escape(colour, text)
 }
 
 // animated reports whether standard error takes escape sequences.
 func animated() bool { return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" }
-
-// count writes a number with its noun, such as "1 page" or "2 pages".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

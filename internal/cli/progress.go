@@ -11,6 +11,7 @@ import (
 
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 )
 
 // showProgress draws a bar on a terminal until stop is called. The bar is of
@@ -33,7 +34,7 @@ func (a *app) showProgress(ctx context.Context) (stop func()) {
 			case <-time.After(150 * time.Millisecond):
 			}
 			// The wait beside this one reports any error that lasts.
-			if pages, err := server.Progress.Call(ctx, a.client, server.None{}); err == nil {
+			if pages, err := server.Progress.Call(ctx, a, api.None{}); err == nil {
 				done := pages[observers.OK] + pages[observers.Redirect] + pages[observers.Broken] + pages[observers.Unverified] + pages[observers.Blocked]
 				bar.SetTotal(int64(done+pages[observers.Pending]), false)
 				bar.SetCurrent(int64(done))

@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/spf13/cobra"
-
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 )
 
-func (a *app) status() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "status",
-		Short:   "Show the sites, the jobs, pages by state and each observer's backlog",
-		Example: "  percolator status --json",
-	}, func(ctx context.Context, _ []string) error {
-		return printOne(ctx, a, server.Status, server.None{}, func(s observers.Status) error {
-			return a.table(func(row func(...any)) { layOutStatus(s, row) })
-		})
-	})
+var status = api.Command[*server.Service, api.None]{
+	Command: "status",
+	Summary: server.Status.Summary,
+	Example: "percolator status --json",
+	Group:   api.GroupOperate,
+	Run:     printTable(server.Status, layOutStatus),
+}
+
+// printTable returns a command's function, which prints the answer of op as layOut arranges it.
+func printTable[Q, R any](op api.One[*server.Service, Q, R], layOut func(R, func(...any))) func(context.Context, api.Terminal, Q) error {
+	op.Text = func(p api.Printer, answer R) { p.Table(func(row func(...any)) { layOut(answer, row) }) }
+	return op.Print
 }
 
 // layOutStatus makes several tables. An empty row ends one, and with it its alignment.
@@ -30,12 +31,12 @@ func layOutStatus(s observers.Status, row func(...any)) {
 			row(cells...)
 		}
 	}
-	row("Index", census(s.Pages))
+	row("Index", summarize(s.Pages))
 	row("Feed cursor", s.Cursor)
 
 	heading(len(s.Sites), "SITE", "SEEDS", "PAGES")
 	for _, site := range s.Sites {
-		pages := census(site.Pages)
+		pages := summarize(site.Pages)
 		if site.BudgetSpent {
 			pages += "; the --max-pages budget is spent, so a fresh crawl may take other pages"
 		}
@@ -47,7 +48,7 @@ func layOutStatus(s observers.Status, row func(...any)) {
 
 	heading(len(s.Jobs), "JOB", "KIND", "TARGETS", "STARTED", "ENDED")
 	for _, job := range s.Jobs {
-		row(job.ID, job.Kind, job.Targets, server.Timestamp(&job.Started), cmp.Or(server.Timestamp(job.Ended), "open"))
+		row(job.ID, job.Kind, job.Targets, api.Cell(job.Started), cmp.Or(api.Cell(job.Ended), "open"))
 	}
 
 	heading(len(s.Observers), "OBSERVER", "BACKLOG", "RUNS", "FAILURES", "PARKED")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net"
@@ -13,12 +12,14 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/net/netutil"
 
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server/ui"
+	"example.com/percolator/observers/api"
 )
 
 // Grace is how long a server that is told to stop lets its requests finish.
@@ -30,14 +31,11 @@ const (
 		"base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
-//go:embed openapi.json
-var openAPI []byte
-
 // Endpoint is the daemon's address on the network.
 type Endpoint struct {
 	listener net.Listener
 	tls      *tls.Config
-	guard    *guard
+	access   *access
 	limits   limits
 }
 
@@ -45,7 +43,7 @@ type Endpoint struct {
 func Listen(cfg config.Config, token string) (*Endpoint, error) {
 	address, err := net.ResolveTCPAddr("tcp", cfg.Listen)
 	if err != nil {
-		return nil, &Error{CodeInvalid, err.Error(), "give --listen a host and a port, such as 127.0.0.1:7468"}
+		return nil, &api.Error{Code: api.CodeInvalid, Message: err.Error(), Hint: "give --listen a host and a port, such as 127.0.0.1:7468"}
 	}
 	e := &Endpoint{limits: networkLimits}
 	var leaf *x509.Certificate
@@ -53,17 +51,18 @@ func Listen(cfg config.Config, token string) (*Endpoint, error) {
 	case cfg.TLS.Cert != "":
 		pair, err := tls.LoadX509KeyPair(cfg.TLS.Cert, cfg.TLS.Key)
 		if err != nil {
-			return nil, &Error{CodeInvalid, "load the TLS certificate: " + err.Error(), "check the settings tls.cert and tls.key"}
+			return nil, &api.Error{Code: api.CodeInvalid, Message: "load the TLS certificate: " + err.Error(), Hint: "check the settings tls.cert and tls.key"}
 		}
 		e.tls, leaf = &tls.Config{Certificates: []tls.Certificate{pair}}, pair.Leaf
 	case !address.IP.IsLoopback() && !cfg.BehindProxy:
-		return nil, &Error{CodeInvalid, fmt.Sprintf("%s is not a loopback address, so the token would cross the network in the clear", cfg.Listen),
-			"set tls.cert and tls.key, or behind_proxy if a proxy provides TLS"}
+		return nil, &api.Error{Code: api.CodeInvalid, Message: fmt.Sprintf("%s is not a loopback address, so the token would cross the network in the clear", cfg.Listen), Hint: "set tls.cert and tls.key, or behind_proxy if a proxy provides TLS"}
+
 	}
-	if e.listener, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, &Error{CodeUnavailable, err.Error(), "choose another address with --listen"}
+	e.listener, err = net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, &api.Error{Code: api.CodeUnavailable, Message: err.Error(), Hint: "choose another address with --listen"}
 	}
-	e.guard = newGuard(token, strconv.Itoa(e.address().Port), append([]string{cfg.Listen}, cfg.AllowedHosts...), leaf)
+	e.access = newAccess(token, strconv.Itoa(e.address().Port), append([]string{cfg.Listen}, cfg.AllowedHosts...), leaf)
 	return e, nil
 }
 
@@ -83,7 +82,7 @@ func (e *Endpoint) URL() string {
 
 // LoginLink returns the link that opens the web page. It holds the token.
 func (e *Endpoint) LoginLink() string {
-	return e.URL() + "/login?token=" + url.QueryEscape(e.guard.token)
+	return e.URL() + "/login?token=" + url.QueryEscape(e.access.token)
 }
 
 // Close gives up the address.
@@ -91,7 +90,7 @@ func (e *Endpoint) Close() error { return e.listener.Close() }
 
 // Serve runs the service's workers and answers requests, until ctx is done or either fails.
 func (e *Endpoint) Serve(ctx context.Context, s *Service) error {
-	a := newAPI(s, e.limits)
+	a := newRouter(s, e.limits)
 	network := a.httpServer(e.handler(a))
 	var listener net.Listener = impatientListener{netutil.LimitListener(e.listener, e.limits.connections), e.limits.write}
 	if e.tls != nil {
@@ -99,7 +98,7 @@ func (e *Endpoint) Serve(ctx context.Context, s *Service) error {
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- network.Serve(listener) }()
-	err := s.crew.during(ctx, func(ctx context.Context) error {
+	err := s.workers.during(ctx, func(ctx context.Context) error {
 		// Waits end before the workers do, so that none starts them again.
 		defer s.Stop()
 		select {
@@ -120,27 +119,35 @@ func (e *Endpoint) Serve(ctx context.Context, s *Service) error {
 	return err
 }
 
-func (e *Endpoint) handler(a *api) http.Handler {
+func (e *Endpoint) handler(a *router) http.Handler {
 	rest := http.NewServeMux()
 	rest.Handle("/", ui.Handler())
-	rest.HandleFunc("GET /login", e.guard.login)
-	rest.Handle("GET /metrics", e.guard.protect(a.metrics()))
+	rest.HandleFunc("GET /login", e.access.login)
+	rest.Handle("GET /metrics", e.access.protect(a.metrics()))
+	description := sync.OnceValues(func() (document, error) { return describeRoutes(a.service.routes) })
 	rest.HandleFunc("GET "+openAPIPath, func(w http.ResponseWriter, _ *http.Request) {
+		doc, err := description()
+		if err != nil {
+			writeError(w, describe(err))
+			return
+		}
 		setType(w, jsonType)
-		_, _ = w.Write(openAPI) // the client has gone
+		_ = api.WriteJSON(w, doc) // the client has gone
 	})
 	if a.service.config.Pprof {
 		for path, profile := range map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "symbol": pprof.Symbol, "trace": pprof.Trace} {
-			rest.Handle("/debug/pprof/"+path, e.guard.protect(profile))
+			rest.Handle("/debug/pprof/"+path, e.access.protect(profile))
 		}
 	}
-	operations := e.guard.protect(a)
+	operations := e.access.protect(a)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		path := r.URL.Path
 		if path == "/healthz" {
 			a.health(w, r)
-		} else if refusal := e.guard.checkHost(r); refusal != nil {
+		} else if refusal := e.access.checkHost(r); refusal != nil {
 			writeError(w, refusal)
+		} else if a.takesReadToken(r) && equal(r.URL.Query().Get("token"), ReadToken(e.access.token, path)) {
+			a.ServeHTTP(w, r)
 		} else if strings.HasPrefix(path, "/v1/") && path != openAPIPath {
 			operations.ServeHTTP(w, r)
 		} else {
@@ -153,12 +160,12 @@ func (e *Endpoint) handler(a *api) http.Handler {
 }
 
 // health says whether the store answers. It tells nothing else, so it needs no token.
-func (a *api) health(w http.ResponseWriter, r *http.Request) {
+func (a *router) health(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), Grace)
 	defer cancel()
 	if _, err := a.service.index.Progress(ctx); err != nil {
 		a.service.log.Warn("health check failed", "error", err)
-		writeError(w, &Error{CodeUnavailable, "the store does not answer", "see the daemon's log"})
+		writeError(w, &api.Error{Code: api.CodeUnavailable, Message: "the store does not answer", Hint: "see the daemon's log"})
 		return
 	}
 	fmt.Fprintln(w, "ok")

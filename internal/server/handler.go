@@ -2,64 +2,84 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"example.com/percolator/observers/api"
 )
 
-// api serves the table of operations.
-type api struct {
+// router serves the operations.
+type router struct {
 	service *Service
 	limits  limits
-	slots   [lanes]chan struct{}
-	routes  map[string]*countedRoute // by path
+	slots   [classes]chan struct{}
+	paths   map[string]*resource
 }
 
-type countedRoute struct {
-	*route
+// resource is the routes that have one path.
+type resource struct {
+	routes             map[string]*route // by method
 	requests, failures atomic.Uint64
 }
 
-func newAPI(s *Service, l limits) *api {
-	a := &api{service: s, limits: l, routes: map[string]*countedRoute{}}
-	for lane, slots := range l.slots {
-		a.slots[lane] = make(chan struct{}, slots)
+func newRouter(s *Service, l limits) *router {
+	a := &router{service: s, limits: l, paths: map[string]*resource{}}
+	for class, slots := range l.slots {
+		a.slots[class] = make(chan struct{}, slots)
 	}
-	for _, r := range routes {
-		a.routes[r.path] = &countedRoute{route: r}
+	for _, r := range s.routes {
+		if a.paths[r.Path()] == nil {
+			a.paths[r.Path()] = &resource{routes: map[string]*route{}}
+		}
+		methods := a.paths[r.Path()].routes
+		if methods[r.Method()] != nil {
+			panic("two operations declare the route " + r.Route)
+		}
+		methods[r.Method()] = &r
 	}
 	return a
 }
 
-func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	route := a.routes[r.URL.Path]
+// takesReadToken reports whether a request is for a route that its own token opens.
+func (a *router) takesReadToken(r *http.Request) bool {
+	target := a.paths[r.URL.Path]
+	return target != nil && r.Method == http.MethodGet && target.routes[r.Method] != nil && target.routes[r.Method].ReadToken
+}
+
+func (a *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	target := a.paths[r.URL.Path]
+	if target == nil {
+		writeError(w, api.Errorf(api.CodeNotFound, "/v1/openapi.json lists them", "there is no operation %.100q", r.URL.Path))
+		return
+	}
+	route := target.routes[r.Method]
 	if route == nil {
-		writeError(w, &Error{CodeNotFound, fmt.Sprintf("there is no operation %.100q", r.URL.Path), "/v1/openapi.json lists them"})
+		allowed := strings.Join(slices.Sorted(maps.Keys(target.routes)), ", ")
+		w.Header().Set("Allow", allowed)
+		writeError(w, api.Errorf(api.CodeMethod, "use "+allowed, "%s does not take this method", r.URL.Path))
 		return
 	}
-	if r.Method != route.method {
-		w.Header().Set("Allow", route.method)
-		writeError(w, &Error{CodeMethod, route.path + " does not take this method", "use " + route.method})
-		return
-	}
-	route.requests.Add(1)
-	x := &exchange{api: a, w: w, r: r}
-	if err := route.serve(x); err != nil {
-		route.failures.Add(1)
+	target.requests.Add(1)
+	c := &call{router: a, w: w, r: r}
+	if err := route.serve(c); err != nil {
+		target.failures.Add(1)
 		e, level := describe(err), slog.LevelDebug
-		if e.Code == CodeInternal && r.Context().Err() == nil {
+		if e.Code == api.CodeInternal && r.Context().Err() == nil {
 			level = slog.LevelError
 		}
-		a.service.log.Log(r.Context(), level, "request failed", "operation", route.path, "code", e.Code, "error", e.Message)
-		x.fail(e)
+		a.service.log.Log(r.Context(), level, "request failed", "operation", r.URL.Path, "code", e.Code, "error", e.Message)
+		c.fail(e)
 	}
 }
 
 // httpServer returns a server for handler with the API's limits.
-func (a *api) httpServer(handler http.Handler) *http.Server {
+func (a *router) httpServer(handler http.Handler) *http.Server {
 	// In HTTP/2 a reader stalls by flow control, which no deadline on the connection sees.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
@@ -78,7 +98,7 @@ func (a *api) httpServer(handler http.Handler) *http.Server {
 // owner of the data directory can make. Each gets the context that connContext
 // makes for it. Closing the returned server closes them and the listener.
 func (s *Service) Local(listener net.Listener, connContext func(context.Context, net.Conn) context.Context) *http.Server {
-	a := newAPI(s, localLimits(s.config.SnapshotAge))
+	a := newRouter(s, localLimits(s.config.SnapshotAge))
 	local := a.httpServer(a)
 	local.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		return connContext(ctx, conn.(impatientConn).Conn)

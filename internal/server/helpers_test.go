@@ -15,6 +15,7 @@ import (
 
 	"example.com/percolator/config"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 	"example.com/percolator/store/pebblestore"
 )
 
@@ -32,7 +33,8 @@ type daemon struct {
 // start runs a daemon. Either function may be nil.
 func start(t testing.TB, settings func(*config.Config), limit func(*limits)) *daemon {
 	cfg := config.Default()
-	if cfg.Listen = "127.0.0.1:0"; settings != nil {
+	cfg.Listen = "127.0.0.1:0"
+	if settings != nil {
 		settings(&cfg)
 	}
 	st := must(pebblestore.Open(t.TempDir()))
@@ -90,8 +92,8 @@ type response struct {
 }
 
 // code returns the code of an error, or nothing if the body is not a whole one.
-func (r response) code() Code {
-	var f failure
+func (r response) code() api.Code {
+	var f api.Failure
 	if json.Unmarshal([]byte(r.body), &f) != nil || f.Error == nil || f.Error.Message == "" || f.Error.Hint == "" || statuses[f.Error.Code] != r.status {
 		return ""
 	}

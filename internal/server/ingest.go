@@ -13,6 +13,7 @@ import (
 
 	"example.com/percolator/internal/web/seedlist"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 )
 
 // listedRejections is the most bad lines that an [Ingested] names.
@@ -31,38 +32,41 @@ type Rejection struct {
 	Reason string `json:"reason"`
 }
 
-func ingest(ctx context.Context, s *Service, settings observers.Settings, contentType string, body io.Reader) (Ingested, error) {
+func ingest(ctx context.Context, s *Service, q IngestRequest) (Ingested, error) {
 	read := seedlist.Read
-	if kind, _, _ := mime.ParseMediaType(contentType); kind == linesType[0] || kind == jsonType[0] {
+	if kind, _, _ := mime.ParseMediaType(q.Seeds.ContentType); kind == linesType[0] || kind == jsonType[0] {
 		read = readSeedRecords
 	}
 	result, taken := Ingested{Rejections: []Rejection{}}, 0
 	var err, readErr error
 	result.Job, err = s.index.Ingest(ctx, func(yield func(string) bool) {
-		for key, err := range read(body) {
+		for key, err := range read(q.Seeds.Body) {
 			if bad, ok := errors.AsType[*seedlist.LineError](err); ok {
-				if result.Rejected++; result.Rejected <= listedRejections {
+				result.Rejected++
+				if result.Rejected <= listedRejections {
 					result.Rejections = append(result.Rejections, Rejection{bad.Line, bad.Err.Error()})
 				}
-			} else if readErr = err; err != nil || !yield(key) {
-				return
-			} else {
-				taken++
+				continue
 			}
+			readErr = err
+			if err != nil || !yield(key) {
+				return
+			}
+			taken++
 		}
-	}, settings)
+	}, observers.Settings(q.SiteFlags))
 	switch {
 	case readErr != nil:
 		cause := *describe(readErr)
-		if cause.Code == CodeInternal {
-			cause.Code = CodeInvalid
+		if cause.Code == api.CodeInternal {
+			cause.Code = api.CodeInvalid
 		}
 		cause.Message = fmt.Sprintf("the list could not be read past its first %d seeds: %s", taken, cause.Message)
 		cause.Hint = "those may have been added; sending them again is safe"
 		return result, &cause
 	case taken == 0 && result.Rejected > 0:
 		first := result.Rejections[0]
-		return result, &Error{CodeInvalid, fmt.Sprintf("no usable seed: line %d: %s", first.Line, first.Reason), "give one http or https URL a line"}
+		return result, &api.Error{Code: api.CodeInvalid, Message: fmt.Sprintf("no usable seed: line %d: %s", first.Line, first.Reason), Hint: "give one http or https URL a line"}
 	}
 	return result, err
 }
@@ -74,7 +78,7 @@ func readSeedRecords(r io.Reader) iter.Seq2[string, error] {
 		for number := 1; ; number++ {
 			line, err := lines.ReadSlice('\n')
 			if errors.Is(err, bufio.ErrBufferFull) {
-				err = &Error{CodeTooLarge, fmt.Sprintf("line %d is longer than %d bytes", number, streamBuffer), ""}
+				err = &api.Error{Code: api.CodeTooLarge, Message: fmt.Sprintf("line %d is longer than %d bytes", number, streamBuffer), Hint: ""}
 			}
 			if err != nil && !errors.Is(err, io.EOF) {
 				yield("", err)
@@ -88,7 +92,7 @@ func readSeedRecords(r io.Reader) iter.Seq2[string, error] {
 }
 
 func seedOf(number int, line []byte) (string, error) {
-	var seed PageRequest
+	var seed api.PageRequest
 	err := json.Unmarshal(line, &seed)
 	if err == nil && seed.URL == "" {
 		err = errors.New("it has no url")

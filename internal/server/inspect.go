@@ -12,6 +12,7 @@ import (
 
 	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 	"example.com/percolator/percolator"
 )
 
@@ -118,7 +119,7 @@ func rawRow(table, name string, raw percolator.RawRow) RawRow {
 	return row
 }
 
-func lockedCells(ctx context.Context, s *Service, _ None, emit func(LockedCell) error) error {
+func lockedCells(ctx context.Context, s *Service, _ api.None, emit func(LockedCell) error) error {
 	cells, err := s.index.DB().LockedCells(ctx)
 	if err != nil {
 		return err

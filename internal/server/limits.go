@@ -5,24 +5,17 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"example.com/percolator/observers/api"
 )
 
-// lane is a kind of request. Each has its own slots, so that a flood of one starves no other.
-type lane int
-
-const (
-	lookup    lane = iota // reads a few cells
-	query                 // has a time limit
-	bulk                  // takes as long as its data does
-	openEnded             // waits for the index, and is safe to cut short and ask again
-	lanes
-)
+const classes = api.OpenEnded + 1
 
 // limits bound what clients can take from the server.
 type limits struct {
-	slots       [lanes]int
+	slots       [classes]int
 	queue       time.Duration // for a free slot
-	query       time.Duration // for an answer in that lane
+	query       time.Duration // for an answer in that class
 	header      time.Duration // for a request's header
 	read        time.Duration // for a request, or for more of an upload; 0 for no limit
 	write       time.Duration // for the client to take more of a response
@@ -30,7 +23,7 @@ type limits struct {
 }
 
 var networkLimits = limits{
-	slots:       [lanes]int{lookup: 256, query: 64, bulk: 16, openEnded: 256},
+	slots:       [classes]int{api.Lookup: 256, api.Query: 64, api.Bulk: 16, api.OpenEnded: 256},
 	queue:       5 * time.Second,
 	query:       time.Minute,
 	header:      10 * time.Second,
@@ -42,42 +35,42 @@ var networkLimits = limits{
 // localLimits are patient, since a command may be in a pipe with a slow program at either end.
 func localLimits(snapshotAge time.Duration) limits {
 	l := networkLimits
-	l.slots[bulk], l.queue, l.read, l.write = 64, time.Minute, 0, snapshotAge
+	l.slots[api.Bulk], l.queue, l.read, l.write = 64, time.Minute, 0, snapshotAge
 	return l
 }
 
-// inLane calls work once the lane has room.
-func (x *exchange) inLane(l lane, work func(context.Context) error) error {
-	ctx := x.r.Context()
-	if err := x.enter(ctx, l); err != nil {
+// withSlot calls work once its class has room.
+func (c *call) withSlot(class api.Class, work func(context.Context) error) error {
+	ctx := c.r.Context()
+	if err := c.enter(ctx, class); err != nil {
 		return err
 	}
-	defer func() { <-x.slots[l] }()
-	switch l {
-	case query:
-		ctx, cancel := context.WithTimeout(ctx, x.limits.query)
+	defer func() { <-c.slots[class] }()
+	switch class {
+	case api.Query:
+		ctx, cancel := context.WithTimeout(ctx, c.limits.query)
 		defer cancel()
 		return work(ctx)
-	case openEnded:
+	case api.OpenEnded:
 		if release, ok := ctx.Value(releaseKey{}).(func()); ok {
 			release()
 		}
-		return until(ctx, x.service.stopping, func() error { return errStopping }, work)
+		return until(ctx, c.service.stopping, func() error { return errStopping }, work)
 	}
 	return work(ctx)
 }
 
-func (a *api) enter(ctx context.Context, l lane) error {
+func (a *router) enter(ctx context.Context, class api.Class) error {
 	select {
-	case a.slots[l] <- struct{}{}:
+	case a.slots[class] <- struct{}{}:
 		return nil
 	default:
 	}
-	if l == openEnded {
+	if class == api.OpenEnded {
 		return errBusy // no slot is likely to come free soon
 	}
 	select {
-	case a.slots[l] <- struct{}{}:
+	case a.slots[class] <- struct{}{}:
 		return nil
 	case <-time.After(a.limits.queue):
 		return errBusy
@@ -120,7 +113,8 @@ func (c impatientConn) Write(p []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := c.Conn.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -8,10 +8,12 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"example.com/percolator/observers/api"
 )
 
 func TestStalledReaderIsDropped(t *testing.T) {
-	d := start(t, nil, func(l *limits) { l.slots[bulk], l.write, l.queue = 1, 300*time.Millisecond, time.Minute })
+	d := start(t, nil, func(l *limits) { l.slots[api.Bulk], l.write, l.queue = 1, 300*time.Millisecond, time.Minute })
 	d.crawl("SITE/big")
 	stalled := d.open("GET /v1/body?url=SITE/big")
 	must(stalled.Read(make([]byte, 1)))
@@ -21,8 +23,8 @@ func TestStalledReaderIsDropped(t *testing.T) {
 	}
 }
 
-func TestFullLanesRefuseAndStarveNoOther(t *testing.T) {
-	d := start(t, nil, func(l *limits) { l.slots[bulk], l.slots[openEnded], l.queue = 1, 2, 20*time.Millisecond })
+func TestFullClassesRefuseAndStarveNoOther(t *testing.T) {
+	d := start(t, nil, func(l *limits) { l.slots[api.Bulk], l.slots[api.OpenEnded], l.queue = 1, 2, 20*time.Millisecond })
 	d.crawl("SITE/big")
 	var held []net.Conn
 	for _, request := range []string{"GET /v1/changes?follow=true", "GET /v1/changes?follow=true", "GET /v1/body?url=SITE/big"} {
@@ -33,8 +35,8 @@ func TestFullLanesRefuseAndStarveNoOther(t *testing.T) {
 	var flood sync.WaitGroup
 	for range 20 {
 		flood.Go(func() {
-			for request, want := range map[string]Code{
-				"GET /v1/wait": CodeBusy, "GET /v1/export/pages": CodeBusy, "GET /v1/status": "", "GET /v1/fingerprint?url=SITE/big": "",
+			for request, want := range map[string]api.Code{
+				"GET /v1/wait": api.CodeBusy, "GET /v1/export/pages": api.CodeBusy, "GET /v1/status": "", "GET /v1/fingerprint?url=SITE/big": "",
 			} {
 				if got := d.do(request, ""); got.code() != want || (got.status == http.StatusOK) == (got.header.Get("Retry-After") != "") {
 					t.Errorf("%s: %d %s", request, got.status, got.body)

@@ -4,75 +4,58 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/percolator/observers"
-	"example.com/percolator/percolator/feed"
+	"example.com/percolator/observers/api"
 )
 
 // MaxSearch is the most pages in one answer to [Search].
 const MaxSearch = 1000
 
-// The requests. A doc tag is the field's description in the OpenAPI file.
+// The requests.
 type (
-	// None is the request of an operation that takes nothing.
-	None struct{}
-
-	// PageRequest names a page.
-	PageRequest struct {
-		URL Key `json:"url" doc:"The page's URL."`
+	// IngestRequest is a list of seeds, with the flags of their sites.
+	IngestRequest struct {
+		SiteFlags
+		FeatureFlags api.Values `json:"-"`
+		Seeds        api.Upload `json:"-"`
 	}
 
-	// FingerprintRequest names a page by a URL that is parsed only if it is not a key.
-	FingerprintRequest struct {
-		URL string `json:"url" doc:"The page's URL."`
-	}
-
-	// SiteRequest selects one site, or all.
-	SiteRequest struct {
-		Site Key `json:"site,omitzero" doc:"Any URL in a site. Default: all sites."`
+	// SiteFlags are [observers.Settings] with their help.
+	SiteFlags struct {
+		Scope         *observers.Scope `json:"scope,omitempty" enum:"dir,host,domain" doc:"How far the site reaches (default host)."`
+		Include       *[]string        `json:"include,omitempty" arg:"REGEXP" doc:"Fetch only keys that match; repeat for several, '' to clear."`
+		Exclude       *[]string        `json:"exclude,omitempty" arg:"REGEXP" doc:"Skip keys that match; repeat for several, '' to clear."`
+		MaxDepth      *int             `json:"max_depth,omitempty" arg:"N" doc:"Follow at most N links from a seed; -1 for the default limits."`
+		MaxPages      *int             `json:"max_pages,omitempty" arg:"N" doc:"Fetch at most N pages; 0 for no limit."`
+		IgnoreRobots  *bool            `json:"ignore_robots,omitempty" doc:"Ignore robots.txt, for a site of your own."`
+		Sitemaps      *bool            `json:"sitemaps,omitempty" doc:"Also read the sitemaps that robots.txt names."`
+		CheckExternal *bool            `json:"check_external,omitempty" doc:"Check that links to other sites work, without crawling them."`
+		CheckAssets   *bool            `json:"check_assets,omitempty" doc:"Check that images, scripts and style sheets exist."`
 	}
 
 	// BodyRequest asks for what is stored of a page.
 	BodyRequest struct {
-		PageRequest
+		api.PageRequest
 		Text bool `json:"text,omitzero" doc:"The visible text, in UTF-8, in place of the body."`
-	}
-
-	// MapRequest asks for the link tree of a page.
-	MapRequest struct {
-		PageRequest
-		Secondary bool `json:"secondary,omitzero" doc:"Give every record its secondary links, not only the first."`
-	}
-
-	// PathRequest names the ends of a path.
-	PathRequest struct {
-		From Key `json:"from,omitzero" doc:"Where the path starts. Default: the nearest seed."`
-		To   Key `json:"to" doc:"Where it ends."`
 	}
 
 	// SearchRequest selects one batch of pages.
 	SearchRequest struct {
-		Text  string          `json:"q,omitzero" doc:"The start of a key if it has a scheme, and otherwise any part of one."`
-		State observers.State `json:"state,omitzero" doc:"Only pages in this state."`
-		After string          `json:"after,omitzero" doc:"The last key of the previous batch."`
-		Limit int             `json:"limit,omitzero" doc:"The most pages, up to 1000. Default 100."`
-	}
-
-	// ChangesRequest selects records of the feed.
-	ChangesRequest struct {
-		SiteRequest
-		Since  *feed.Cursor `json:"since,omitzero" doc:"The cursor of the last record that was read. Default: from the oldest."`
-		Follow bool         `json:"follow,omitzero" doc:"Stay open, and send each new record as it comes."`
+		Text  string          `json:"q,omitzero" arg:"TEXT" doc:"The start of a key if it has a scheme, and otherwise any part of one."`
+		State observers.State `json:"state,omitzero" enum:"pending,ok,redirect,broken,unverified,blocked,skipped,external,orphan" doc:"Only pages in this state."`
+		After string          `json:"after,omitzero" flag:"-" doc:"The last key of the previous batch."`
+		Limit int             `json:"limit,omitzero" flag:"-" doc:"The most pages, up to 1000. Default 100."`
 	}
 
 	// RefreshRequest names pages or a site, or neither for everything.
 	RefreshRequest struct {
-		URLs []Key `json:"urls,omitempty"`
-		SiteRequest
+		URLs []api.URL `json:"urls,omitempty" arg:"URL"`
+		api.SiteRequest
 	}
 
 	// ForgetRequest names seeds, or asks for the orphans to go.
 	ForgetRequest struct {
-		URLs    []Key `json:"urls,omitempty"`
-		Orphans bool  `json:"orphans,omitzero"`
+		URLs    []api.URL `json:"urls,omitempty" arg:"URL"`
+		Orphans bool      `json:"orphans,omitzero" doc:"Delete the orphans with their stored bodies."`
 	}
 
 	// WaitRequest names a job, or none for all.
@@ -87,24 +70,8 @@ type (
 	}
 )
 
-func (q ChangesRequest) finite() (ChangesRequest, bool) {
-	return ChangesRequest{SiteRequest: q.SiteRequest, Since: q.Since}, q.Follow
-}
-
 // The answers that the index has no type for.
 type (
-	// Fingerprinted is a key with its fingerprint.
-	Fingerprinted struct {
-		URL         string `json:"url"`
-		Fingerprint string `json:"fingerprint"`
-	}
-
-	// Step is one page on a path.
-	Step struct {
-		URL      string `json:"url"`
-		Distance int    `json:"distance"`
-	}
-
 	// Retried counts the rows that were parked.
 	Retried struct {
 		Rows int `json:"rows"`

@@ -11,14 +11,14 @@ import (
 	"example.com/percolator/observers"
 )
 
-func (a *api) metrics() http.Handler {
+func (a *router) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{a})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 // collector reads the index when it is scraped, so that metrics cost nothing in between.
-type collector struct{ *api }
+type collector struct{ *router }
 
 // Describe sends nothing, which leaves the registry to check what is collected.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -34,9 +34,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 
 	requests := series(counter, "api_requests_total", "Requests that passed the token check.", "operation")
 	failures := series(counter, "api_failures_total", "Those of them that ended in an error.", "operation")
-	for path, route := range c.routes {
-		requests(float64(route.requests.Load()), path)
-		failures(float64(route.failures.Load()), path)
+	for path, target := range c.paths {
+		requests(float64(target.requests.Load()), path)
+		failures(float64(target.failures.Load()), path)
 	}
 	series(gauge, "build_info", "The version, as a label.", "version")(1, Version())
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -12,42 +13,42 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 )
 
 func TestBadRequestsGetTheOneShape(t *testing.T) {
 	d := start(t, nil, nil)
 	for _, c := range []struct {
 		request, body string
-		want          Code
+		want          api.Code
 	}{
-		{"GET /v1/nothing", "", CodeNotFound},
-		{"GET /v1/refresh", "", CodeMethod},
-		{"GET /v1/page", "", CodeInvalid},
-		{"GET /v1/page?url=ftp://user:secret@x", "", CodeInvalid},
-		{"GET /v1/page?url=SITE&url=SITE", "", CodeInvalid},
-		{"GET /v1/page?url=%zz", "", CodeInvalid},
-		{"GET /v1/fingerprint?url=::", "", CodeInvalid},
-		{"GET /v1/fingerprint?url=SITE", "", CodeNotFound},
-		{"GET /v1/broken?sight=SITE", "", CodeInvalid},
-		{"GET /v1/broken?format=xml", "", CodeInvalid},
-		{"GET /v1/broken?format=csv&site=SITE", "", CodeNotFound},
-		{"GET /v1/seeds?format=csv", "", CodeInvalid},
-		{"GET /v1/search?limit=1001", "", CodeInvalid},
-		{"GET /v1/search?state=happy", "", CodeInvalid},
-		{"GET /v1/changes?since=-1", "", CodeInvalid},
-		{"GET /v1/changes?since=99", "", CodeInvalid},
-		{"GET /v1/changes?since=99&follow=true&format=csv", "", CodeInvalid},
-		{"GET /v1/wait?job=soon", "", CodeInvalid},
-		{"POST /v1/ingest", "", CodeInvalid},
-		{"POST /v1/ingest?include=(", "SITE", CodeInvalid},
-		{"POST /v1/forget", "{}", CodeInvalid},
-		// None of these may pass for a request to refresh everything.
-		{"POST /v1/refresh", `{"url": "SITE"}`, CodeInvalid},
-		{"POST /v1/refresh?site=SITE", "", CodeInvalid},
-		{"POST /v1/refresh", `{"urls": [`, CodeInvalid},
-		{"POST /v1/refresh", `{"urls": [null]}`, CodeNotFound},
-		{"POST /v1/refresh", strings.Repeat(" ", maxJSONBody+1), CodeTooLarge},
+		{"GET /v1/nothing", "", api.CodeNotFound},
+		{"GET /v1/refresh", "", api.CodeMethod},
+		{"GET /v1/page", "", api.CodeInvalid},
+		{"GET /v1/page?url=ftp://user:secret@x", "", api.CodeInvalid},
+		{"GET /v1/page?url=SITE&url=SITE", "", api.CodeInvalid},
+		{"GET /v1/page?url=%zz", "", api.CodeInvalid},
+		{"GET /v1/fingerprint?url=::", "", api.CodeInvalid},
+		{"GET /v1/fingerprint?url=SITE", "", api.CodeNotFound},
+		{"GET /v1/broken?sight=SITE", "", api.CodeInvalid},
+		{"GET /v1/broken?format=xml", "", api.CodeInvalid},
+		{"GET /v1/broken?format=csv&site=SITE", "", api.CodeNotFound},
+		{"GET /v1/seeds?format=csv", "", api.CodeInvalid},
+		{"GET /v1/search?limit=1001", "", api.CodeInvalid},
+		{"GET /v1/search?state=happy", "", api.CodeInvalid},
+		{"GET /v1/changes?since=-1", "", api.CodeInvalid},
+		{"GET /v1/changes?since=99", "", api.CodeInvalid},
+		{"GET /v1/changes?since=99&follow=true&format=csv", "", api.CodeInvalid},
+		{"GET /v1/wait?job=soon", "", api.CodeInvalid},
+		{"POST /v1/ingest", "", api.CodeInvalid},
+		{"POST /v1/ingest?include=(", "SITE", api.CodeInvalid},
+		{"POST /v1/forget", "{}", api.CodeInvalid},
+		// api.None of these may pass for a request to refresh everything.
+		{"POST /v1/refresh", `{"url": "SITE"}`, api.CodeInvalid},
+		{"POST /v1/refresh?site=SITE", "", api.CodeInvalid},
+		{"POST /v1/refresh", `{"urls": [`, api.CodeInvalid},
+		{"POST /v1/refresh", `{"urls": [null]}`, api.CodeNotFound},
+		{"POST /v1/refresh", strings.Repeat(" ", maxJSONBody+1), api.CodeTooLarge},
 	} {
 		if got := d.do(c.request, c.body); got.code() != c.want || strings.Contains(got.body, "secret") {
 			t.Errorf("%s: want %s, got %d %s", c.request, c.want, got.status, got.body)
@@ -79,36 +80,23 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
-func TestDefuse(t *testing.T) {
-	for _, formula := range []string{"=1", "+1", "-1", "@A", "\t=1", "\r\n =1", "＝1"} {
-		if got := defuse(formula); got != "'"+formula {
-			t.Errorf("%q became %q", formula, got)
-		}
-	}
-	for _, text := range []string{"", "a=1", "404"} {
-		if got := defuse(text); got != text {
-			t.Errorf("%q became %q", text, got)
-		}
-	}
-}
-
 func TestErrorInMidStreamIsNeverAShortList(t *testing.T) {
 	const records = 5000 // past the first buffer
-	failing := list("GET /v1/failing", "", bulk, linkTable, func(_ context.Context, _ *Service, _ None, emit func(observers.Link) error) error {
-		return errors.Join(emitAll(slices.Repeat([]observers.Link{{Text: "a\n" + failurePrefix + " is only text here"}}, records), emit), errors.New("the disk caught fire"))
-	})
-	a := newAPI(start(t, nil, nil).service, networkLimits)
-	defer func() { routes = routes[:len(routes)-1] }()
+	failing := api.List[*Service, api.None, api.PageRequest]{
+		Route: "GET /v1/failing",
+		Answer: func(_ context.Context, _ *Service, _ api.None, emit func(api.PageRequest) error) error {
+			return errors.Join(emitAll(slices.Repeat([]api.PageRequest{{URL: "https://example.test/a-long-enough-path"}}, records), emit), errors.New("the disk caught fire"))
+		},
+	}
+	a := newRouter(&Service{log: slog.New(slog.DiscardHandler), routes: routesOf([]Operation{failing})}, networkLimits)
 	plain := httptest.NewServer(a)
 	defer plain.Close()
 	client := Client(func(context.Context) (net.Conn, error) { return net.Dial("tcp", plain.Listener.Addr().String()) })
 
-	for format, want := range map[Format]int{JSONLines: records, CSV: 1 + 2*records} {
-		lines := 0
-		err := failing.Lines(t.Context(), client, None{}, format, func([]byte) error { lines++; return nil })
-		if e, ok := errors.AsType[*Error](err); !ok || e.Message != "the disk caught fire" || lines != want {
-			t.Errorf("%s: %d lines, and then %v", format, lines, err)
-		}
+	lines := 0
+	err := failing.Each(t.Context(), client, api.None{}, func(api.PageRequest) error { lines++; return nil })
+	if e, ok := errors.AsType[*api.Error](err); !ok || e.Message != "the disk caught fire" || lines != records {
+		t.Errorf("%d lines, and then %v", lines, err)
 	}
 	r, err := http.Get(plain.URL + "/v1/failing")
 	if err != nil {

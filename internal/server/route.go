@@ -7,8 +7,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"reflect"
+	"slices"
 	"strings"
+
+	"example.com/percolator/observers/api"
 )
 
 const (
@@ -16,151 +18,121 @@ const (
 	maxUploadBody = 1 << 30
 )
 
-// route is what the handler, the client and the OpenAPI file know of an operation.
+// route is an operation that is served over HTTP.
 type route struct {
-	method, path, summary string
-	request, response     reflect.Type // response is nil for plain bytes
-	parameters            parameters   // unless the request is a JSON body
-	jsonBody, upload      bool
-	list, csv             bool
-	serve                 func(*exchange) error
+	api.Spec
+	operation Operation
 }
 
-// routes is the table of operations, filled as they are declared.
-var routes []*route
-
-// declare adds the route for a pattern such as "GET /v1/page".
-func declare[Q any](pattern, summary string, r *route, serve func(*exchange, Q) error) *route {
-	r.method, r.path, _ = strings.Cut(pattern, " ")
-	r.summary, r.request = summary, reflect.TypeFor[Q]()
-	if r.jsonBody = r.method == http.MethodPost && !r.upload; !r.jsonBody {
-		r.parameters = parametersOf(r.request)
-	}
-	r.serve = func(x *exchange) error {
-		var q Q
-		if err := r.decode(x, reflect.ValueOf(&q).Elem()); err != nil {
-			return err
+func routesOf(operations []Operation) (routes []route) {
+	for _, op := range operations {
+		if spec := op.Spec(); spec.Route != "" {
+			routes = append(routes, route{spec, op})
 		}
-		return serve(x, q)
 	}
-	routes = append(routes, r)
-	return r
+	return routes
 }
 
-func (r *route) decode(x *exchange, request reflect.Value) error {
-	query, err := url.ParseQuery(x.r.URL.RawQuery)
+func (r *route) hasCSV() bool { return slices.Contains(r.Formats, api.CSV) }
+
+func (r *route) inQuery(f api.Field) bool { return f.Extra || !r.Request.InBody(r.Method()) }
+
+func (r *route) serve(c *call) error {
+	query, err := url.ParseQuery(c.r.URL.RawQuery)
 	if err != nil {
-		return invalid("the query string is malformed: %v", err)
+		return api.Invalid("the query string is malformed: %v", err)
 	}
-	if r.csv {
-		x.format = Format(query.Get("format"))
+	var format api.Format
+	if r.hasCSV() {
+		format = api.Format(query.Get("format"))
 		query.Del("format")
 	}
-	if err := r.parameters.decode(query, request); err != nil || !r.jsonBody {
+	if r.ReadToken {
+		query.Del("token")
+	}
+	if format != "" && format != api.JSONLines && format != api.CSV {
+		return api.Invalid("format: it must be %s or %s", api.JSONLines, api.CSV)
+	}
+	response, err := r.operation.Serve(c.service, format, func(request any) error { return r.decode(c, query, request) })
+	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(http.MaxBytesReader(x.w, x.r.Body, maxJSONBody))
+	class, follow := r.Class, response.Trial != nil
+	if follow {
+		class = api.OpenEnded
+	}
+	return c.withSlot(class, func(ctx context.Context) error {
+		if follow {
+			if err := response.Trial(ctx); err != nil {
+				return err
+			}
+		}
+		r.setHeaders(c.w, format)
+		if r.Record != nil && !r.IsList() {
+			return response.Write(ctx, c)
+		}
+		return c.stream(follow, func(w io.Writer) error { return response.Write(ctx, w) })
+	})
+}
+
+func (r *route) setHeaders(w http.ResponseWriter, format api.Format) {
+	filename := r.Filename
+	switch {
+	case r.Record == nil:
+		setType(w, []string{r.ContentType})
+		// Whatever its type, what was crawled never runs in the API's origin.
+		w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
+	case format == api.CSV:
+		setType(w, csvType)
+		filename = strings.ReplaceAll(strings.TrimPrefix(r.Path(), "/v1/"), "/", "-") + ".csv"
+	case r.IsList():
+		setType(w, linesType)
+	default:
+		setType(w, jsonType)
+	}
+	if filename != "" {
+		w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
+	}
+}
+
+func (r *route) decode(c *call, query url.Values, request any) error {
+	fields := r.Request.Fields
+	for name, texts := range query {
+		i := slices.IndexFunc(fields, func(f api.Field) bool { return f.QueryName() == name && r.inQuery(f) })
+		if i < 0 {
+			return api.Invalid("unknown parameter %.40q", name)
+		}
+		if f := fields[i]; len(texts) == 1 && texts[0] == "" && !f.Many && !f.Extra {
+			continue // as a form sends what was left blank
+		}
+		if err := fields[i].Set(request, texts...); err != nil {
+			return api.Invalid("%s: %v", name, err)
+		}
+	}
+	if r.Request.HasUpload() {
+		r.Request.SetUpload(request, api.Upload{ContentType: c.r.Header.Get("Content-Type"), Body: c.body()})
+	} else if r.Request.InBody(c.r.Method) {
+		if err := decodeBody(c, request); err != nil {
+			return err
+		}
+	}
+	for _, f := range fields {
+		if f.Missing(request) {
+			return api.Invalid("the parameter %s is required", f.Name)
+		}
+	}
+	return nil
+}
+
+func decodeBody(c *call, request any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxJSONBody))
 	decoder.DisallowUnknownFields()
-	err = decoder.Decode(request.Addr().Interface())
+	err := decoder.Decode(request)
 	if err == nil || errors.Is(err, io.EOF) {
 		return nil
 	}
-	if known := describe(err); known.Code != CodeInternal {
+	if known := describe(err); known.Code != api.CodeInternal {
 		return known
 	}
-	return invalid("the request body: %v", err)
-}
-
-// Single is an operation that answers a Q with one R.
-type Single[Q, R any] struct{ *route }
-
-func single[Q, R any](pattern, summary string, l lane, answer func(context.Context, *Service, Q) (R, error)) Single[Q, R] {
-	r := &route{response: reflect.TypeFor[R]()}
-	return Single[Q, R]{declare(pattern, summary, r, func(x *exchange, q Q) error {
-		return x.inLane(l, func(ctx context.Context) error {
-			result, err := answer(ctx, x.service, q)
-			if err != nil {
-				return err
-			}
-			return x.reply(result)
-		})
-	})}
-}
-
-// Upload is a [Single] whose request also has a body of any length.
-type Upload[Q, R any] struct{ *route }
-
-func upload[Q, R any](pattern, summary string, answer func(ctx context.Context, s *Service, q Q, contentType string, body io.Reader) (R, error)) Upload[Q, R] {
-	r := &route{response: reflect.TypeFor[R](), upload: true}
-	return Upload[Q, R]{declare(pattern, summary, r, func(x *exchange, q Q) error {
-		return x.inLane(bulk, func(ctx context.Context) error {
-			result, err := answer(ctx, x.service, q, x.r.Header.Get("Content-Type"), x.body())
-			if err != nil {
-				return err
-			}
-			return x.reply(result)
-		})
-	})}
-}
-
-// List is an operation that answers a Q with a stream of R.
-type List[Q, R any] struct {
-	*route
-	table *table[R] // nil unless the list can be had as CSV
-}
-
-// follower is a request that may ask for a list without end.
-type follower[Q any] interface {
-	// finite returns the request for what is there now, and whether that is less than was asked.
-	finite() (Q, bool)
-}
-
-func list[Q, R any](pattern, summary string, l lane, t *table[R], answer func(context.Context, *Service, Q, func(R) error) error) List[Q, R] {
-	r := &route{response: reflect.TypeFor[R](), list: true, csv: t != nil}
-	op := List[Q, R]{r, t}
-	declare(pattern, summary, r, func(x *exchange, q Q) error {
-		l, contentType, finite, follow := l, linesType, q, false
-		if f, ok := any(q).(follower[Q]); ok {
-			if finite, follow = f.finite(); follow {
-				l = openEnded
-			}
-		}
-		switch x.format {
-		case "", JSONLines:
-		case CSV:
-			contentType = csvType
-			x.attach(strings.ReplaceAll(strings.TrimPrefix(r.path, "/v1/"), "/", "-") + ".csv")
-		default:
-			return invalid("format: it must be %s or %s", JSONLines, CSV)
-		}
-		return x.inLane(l, func(ctx context.Context) error {
-			if follow {
-				// Its status cannot wait for a first record, so a trial finds any fault in the request.
-				if err := answer(ctx, x.service, finite, func(R) error { return io.EOF }); err != nil && !errors.Is(err, io.EOF) {
-					return err
-				}
-			}
-			return x.stream(contentType, follow, func(w io.Writer) error {
-				emit, err := op.Encoder(w, x.format)
-				if err != nil {
-					return err
-				}
-				return answer(ctx, x.service, q, emit)
-			})
-		})
-	})
-	return op
-}
-
-// Download is an operation that answers a Q with bytes.
-type Download[Q any] struct{ *route }
-
-func download[Q any](pattern, summary, filename string, answer func(context.Context, *Service, Q, io.Writer) error) Download[Q] {
-	return Download[Q]{declare(pattern, summary, &route{}, func(x *exchange, q Q) error {
-		// As an attachment of no known type, a crawled page never runs in the API's origin.
-		x.attach(filename)
-		return x.inLane(bulk, func(ctx context.Context) error {
-			return x.stream(bytesType, false, func(w io.Writer) error { return answer(ctx, x.service, q, w) })
-		})
-	})}
+	return api.Invalid("the request body: %v", err)
 }

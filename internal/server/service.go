@@ -1,9 +1,7 @@
-// Package server is the /v1 API: its operations, their HTTP handlers and their client.
+// Package server is the /v1 API: the operations of the core, and the HTTP handlers and client of all operations.
 //
-// Each operation is declared once, in operations.go. That declaration is its
-// route, its typed client call and its entry in the OpenAPI file. [Service.Local]
-// serves the operations to commands, and [Endpoint] serves them on the network
-// behind a token, with the web page and the metrics.
+// [Service.Local] serves the operations to commands, and [Endpoint] serves them on
+// the network behind a token, with the web page, the metrics and the OpenAPI file.
 package server
 
 import (
@@ -18,10 +16,11 @@ import (
 
 // Service is what the operations act on.
 type Service struct {
-	index  *observers.Index
-	config config.Config
-	log    *slog.Logger
-	crew   crew
+	index   *observers.Index
+	config  config.Config
+	log     *slog.Logger
+	routes  []route
+	workers workerRefs
 	// stopping ends the requests that would otherwise never end.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -29,51 +28,54 @@ type Service struct {
 
 // NewService serves an index. The workers of a daemon also run the recrawl schedule.
 func NewService(index *observers.Index, cfg config.Config, log *slog.Logger, daemon bool) *Service {
-	s := &Service{index: index, config: cfg, log: log}
-	if s.crew.run = index.Run; daemon {
-		s.crew.run = index.Serve
+	s := &Service{index: index, config: cfg, log: log, routes: routesOf(Operations(Features, nil))}
+	s.workers.run = index.Run
+	if daemon {
+		s.workers.run = index.Serve
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s
 }
 
-// Stop ends waits and followed feeds with [CodeUnavailable]. Other requests go on.
+// Stop ends waits and followed feeds with [api.CodeUnavailable]. Other requests go on.
 func (s *Service) Stop() { s.stop() }
 
-// crew runs the workers for as long as anyone wants them.
-type crew struct {
+// workerRefs runs the workers for as long as anyone wants them.
+type workerRefs struct {
 	run func(context.Context) error
 
-	mu      sync.Mutex
-	users   int
-	dismiss context.CancelFunc
-	ended   context.Context // done once run has returned, with its error as the cause
+	mu     sync.Mutex
+	users  int
+	cancel context.CancelFunc
+	ended  context.Context // done once run has returned, with its error as the cause
 }
 
 // during calls work while the workers run. If they fail, it returns their error.
-func (c *crew) during(ctx context.Context, work func(context.Context) error) error {
-	ended := c.join()
-	defer c.leave()
+func (c *workerRefs) during(ctx context.Context, work func(context.Context) error) error {
+	ended := c.acquire()
+	defer c.release()
 	return until(ctx, ended, func() error { return context.Cause(ended) }, work)
 }
 
-func (c *crew) join() context.Context {
+func (c *workerRefs) acquire() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.users++; c.users == 1 {
-		shift, dismiss := context.WithCancel(context.Background())
+	c.users++
+	if c.users == 1 {
+		ctx, cancel := context.WithCancel(context.Background())
 		ended, end := context.WithCancelCause(context.Background())
-		c.dismiss, c.ended = dismiss, ended
-		go func() { end(c.run(shift)) }()
+		c.cancel, c.ended = cancel, ended
+		go func() { end(c.run(ctx)) }()
 	}
 	return c.ended
 }
 
-func (c *crew) leave() {
+func (c *workerRefs) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.users--; c.users == 0 {
-		c.dismiss()
+	c.users--
+	if c.users == 0 {
+		c.cancel()
 		<-c.ended.Done()
 	}
 }

@@ -12,12 +12,14 @@ import (
 
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
+	"example.com/percolator/observers/api"
 )
 
 // Serve is the daemon. It waits for the store, calls ready with the link that
 // logs a browser in, and runs until ctx is done.
 func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(url, loginLink string)) error {
-	if err := prepare(cfg); err != nil {
+	token, err := Token(cfg)
+	if err != nil {
 		return err
 	}
 	if !shared(cfg) {
@@ -26,10 +28,6 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(
 			return err
 		}
 		defer lock.Close()
-	}
-	token, err := loadToken(cfg.Data)
-	if err != nil {
-		return err
 	}
 	endpoint, err := server.Listen(cfg, token)
 	if err != nil {
@@ -43,12 +41,13 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(
 	log.Info("serving", "url", endpoint.URL(), "data", cfg.Data, "store", cfg.RedactedStore(), "version", server.Version())
 	ready(endpoint.URL(), endpoint.LoginLink())
 	// Commands that come once the daemon is stopping wait for the next holder.
-	defer context.AfterFunc(ctx, func() { h.door.bar(true) })()
+	defer context.AfterFunc(ctx, func() { h.listener.drain(true) })()
 	err = endpoint.Serve(ctx, h.service)
 
 	now, cancel := context.WithCancel(ctx)
 	cancel()
-	if err = errors.Join(err, h.leave(now)); err == nil {
+	err = errors.Join(err, h.leave(now))
+	if err == nil {
 		log.Info("stopped")
 	}
 	return err
@@ -61,8 +60,8 @@ func lockDaemon(ctx context.Context, dir string) (*flock.Flock, error) {
 	lock := flock.New(filepath.Join(dir, daemonName))
 	_, err := lock.TryLockContext(brief, time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, &server.Error{
-			Code:    server.CodeUnavailable,
+		return nil, &api.Error{
+			Code:    api.CodeUnavailable,
 			Message: "another 'percolator serve' is running on " + dir,
 			Hint:    "other commands reach it by themselves; for a second index, give --data another folder",
 		}

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"example.com/percolator/config"
-	"example.com/percolator/internal/server"
+	"example.com/percolator/observers/api"
 )
 
 // What the data directory holds.
@@ -63,21 +63,25 @@ func restrict(dir string) error {
 }
 
 func unusable(format string, args ...any) error {
-	return &server.Error{Code: server.CodeInvalid, Message: fmt.Sprintf(format, args...), Hint: "give --data a new or empty folder of your own"}
+	return &api.Error{Code: api.CodeInvalid, Message: fmt.Sprintf(format, args...), Hint: "give --data a new or empty folder of your own"}
 }
 
-// loadToken returns the API's token, which is made on first use.
-func loadToken(dir string) (string, error) {
-	file := filepath.Join(dir, tokenName)
+// Token returns the API's token, which is made on first use.
+func Token(cfg config.Config) (string, error) {
+	if err := prepare(cfg); err != nil {
+		return "", err
+	}
+	file := filepath.Join(cfg.Data, tokenName)
 	stored, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeToken(file); err == nil || errors.Is(err, fs.ErrExist) {
+		err = makeToken(file)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			stored, err = os.ReadFile(file)
 		}
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(string(stored), "\uFEFF"))
 	if err == nil && len(token) < 16 {
-		err = &server.Error{Code: server.CodeInvalid, Message: file + " holds fewer than 16 characters", Hint: "delete it to have a new token made"}
+		err = &api.Error{Code: api.CodeInvalid, Message: file + " holds fewer than 16 characters", Hint: "delete it to have a new token made"}
 	}
 	return token, err
 }

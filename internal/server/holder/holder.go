@@ -26,6 +26,7 @@ import (
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store"
 	"example.com/percolator/store/mongostore"
@@ -34,13 +35,13 @@ import (
 
 // holder is an open index and the server for its local clients.
 type holder struct {
-	dir     string
-	store   store.Store
-	index   *observers.Index
-	service *server.Service
-	door    *door
-	local   *http.Server
-	socket  net.Listener // nil on a shared store
+	dir      string
+	store    store.Store
+	index    *observers.Index
+	service  *server.Service
+	listener *drainListener
+	local    *http.Server
+	socket   net.Listener // nil on a shared store
 }
 
 func shared(cfg config.Config) bool { return cfg.Store != "" }
@@ -49,7 +50,7 @@ func shared(cfg config.Config) bool { return cfg.Store != "" }
 func openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
 	if shared(cfg) {
 		if !strings.HasPrefix(cfg.Store, "mongodb://") && !strings.HasPrefix(cfg.Store, "mongodb+srv://") {
-			return nil, &server.Error{Code: server.CodeInvalid, Message: "the store must be a mongodb:// or mongodb+srv:// URI", Hint: "for a folder, use --data"}
+			return nil, &api.Error{Code: api.CodeInvalid, Message: "the store must be a mongodb:// or mongodb+srv:// URI", Hint: "for a folder, use --data"}
 		}
 		st, err := mongostore.Open(ctx, cfg.Store)
 		if err != nil {
@@ -86,8 +87,8 @@ func hold(ctx context.Context, cfg config.Config, log *slog.Logger, daemon bool)
 	if err != nil {
 		return nil, errors.Join(err, st.Close())
 	}
-	h := &holder{dir: cfg.Data, store: st, index: index, service: server.NewService(index, cfg, log, daemon), door: newDoor()}
-	h.local = h.service.Local(h.door, guestContext)
+	h := &holder{dir: cfg.Data, store: st, index: index, service: server.NewService(index, cfg, log, daemon), listener: newDrainListener()}
+	h.local = h.service.Local(h.listener, connContext)
 	if !shared(cfg) {
 		socket, err := listenSocket(cfg.Data)
 		if err != nil {
@@ -103,7 +104,7 @@ func (h *holder) accept() {
 	for {
 		switch conn, err := h.socket.Accept(); {
 		case err == nil:
-			h.door.admit(conn, true)
+			h.listener.admit(conn, true)
 		case errors.Is(err, net.ErrClosed):
 			return
 		default: // out of file descriptors, most likely
@@ -115,7 +116,7 @@ func (h *holder) accept() {
 // pipe connects this process to its own server. It returns nil once the holder is leaving.
 func (h *holder) pipe() net.Conn {
 	near, far := net.Pipe()
-	if !h.door.admit(far, false) {
+	if !h.listener.admit(far, false) {
 		return nil
 	}
 	return near
@@ -125,7 +126,7 @@ func (h *holder) pipe() net.Conn {
 // admits no more, and gives those that are left a moment to end.
 func (h *holder) leave(ctx context.Context) error {
 	for ctx.Err() == nil {
-		emptied := h.door.bar(false)
+		emptied := h.listener.drain(false)
 		if emptied == nil {
 			break
 		}
@@ -134,7 +135,7 @@ func (h *holder) leave(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	if emptied := h.door.bar(true); emptied != nil {
+	if emptied := h.listener.drain(true); emptied != nil {
 		select {
 		case <-emptied:
 		case <-time.After(server.Grace):

@@ -57,7 +57,8 @@ func (s *Session) dial(ctx context.Context) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.own = h; !shared(s.config) {
+		s.own = h
+		if !shared(s.config) {
 			go s.yieldToDaemon()
 		}
 	}
@@ -72,7 +73,7 @@ func (s *Session) yieldToDaemon() {
 	for done := false; !done; {
 		time.Sleep(pollInterval)
 		s.mu.Lock()
-		if s.own != nil && DaemonRunning(s.config) && s.own.door.bar(false) == nil {
+		if s.own != nil && DaemonRunning(s.config) && s.own.listener.drain(false) == nil {
 			s.own, s.err = nil, errors.Join(s.err, s.own.close())
 		}
 		done = s.own == nil
@@ -85,7 +86,8 @@ func (s *Session) yieldToDaemon() {
 func (s *Session) Close(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed = true; s.own != nil {
+	s.closed = true
+	if s.own != nil {
 		s.own, s.err = nil, errors.Join(s.err, s.own.leave(ctx))
 	}
 	return s.err

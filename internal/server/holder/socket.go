@@ -43,7 +43,8 @@ func listenSocket(dir string) (listener *net.UnixListener, err error) {
 		return nil, err
 	}
 	err = atSocket(dir, func(path string) (err error) {
-		if listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path}); err == nil {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path})
+		if err == nil {
 			listener.SetUnlinkOnClose(false)
 		}
 		return err

@@ -11,17 +11,18 @@ import (
 	"testing"
 
 	"example.com/percolator/config"
+	"example.com/percolator/observers/api"
 )
 
 func TestEveryOperationNeedsTheToken(t *testing.T) {
 	d := start(t, func(c *config.Config) { c.Pprof = true }, nil)
 	requests := []string{"GET /metrics", "GET /debug/pprof/heap", "GET /v1/status?token=" + testToken, "GET /login?token=wrong", "GET /login"}
-	for _, r := range routes {
-		requests = append(requests, r.method+" "+r.path)
+	for _, r := range d.service.routes {
+		requests = append(requests, r.Route)
 	}
 	for _, request := range requests {
 		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", "Basic " + testToken} {
-			if got := d.do(request, "", "Authorization", authorization); got.code() != CodeUnauthorized {
+			if got := d.do(request, "", "Authorization", authorization); got.code() != api.CodeUnauthorized {
 				t.Errorf("%s with %q: %d %.100s", request, authorization, got.status, got.body)
 			}
 		}
@@ -40,7 +41,7 @@ func TestLoginLinkLeavesACookie(t *testing.T) {
 		t.Fatalf("%d %v", got.status, got.header)
 	}
 	d.ok("POST /v1/retry", "", "Authorization", "", "Cookie", cookie.Name+"="+cookie.Value, "Origin", d.URL())
-	if got := d.do("GET /v1/status", "", "Authorization", "", "Cookie", cookie.Name+"=wrong"); got.code() != CodeUnauthorized {
+	if got := d.do("GET /v1/status", "", "Authorization", "", "Cookie", cookie.Name+"=wrong"); got.code() != api.CodeUnauthorized {
 		t.Error("a wrong cookie got", got.status)
 	}
 	wantContains(t, d.do("GET /", "").header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
@@ -50,18 +51,18 @@ func TestHostAndOrigin(t *testing.T) {
 	d := start(t, func(c *config.Config) { c.AllowedHosts = []string{"Index.test"} }, nil)
 	for _, c := range []struct {
 		headers []string
-		want    Code
+		want    api.Code
 	}{
 		{[]string{"Host", "localhost:9"}, ""},
 		{[]string{"Host", "[::1]"}, ""},
 		{[]string{"Host", "index.test", "Origin", "https://index.test"}, ""},
 		{[]string{"Sec-Fetch-Site", "same-origin"}, ""},
-		{[]string{"Host", "other.test"}, CodeForbidden},
-		{[]string{"Host", "localhost.other.test"}, CodeForbidden},
-		{[]string{"Origin", "http://other.test"}, CodeForbidden},
-		{[]string{"Origin", d.site}, CodeForbidden},
-		{[]string{"Origin", "null"}, CodeForbidden},
-		{[]string{"Sec-Fetch-Site", "same-site"}, CodeForbidden},
+		{[]string{"Host", "other.test"}, api.CodeForbidden},
+		{[]string{"Host", "localhost.other.test"}, api.CodeForbidden},
+		{[]string{"Origin", "http://other.test"}, api.CodeForbidden},
+		{[]string{"Origin", d.site}, api.CodeForbidden},
+		{[]string{"Origin", "null"}, api.CodeForbidden},
+		{[]string{"Sec-Fetch-Site", "same-site"}, api.CodeForbidden},
 	} {
 		if got := d.do("GET /v1/progress", "", c.headers...); got.code() != c.want || (got.status == http.StatusOK) != (c.want == "") {
 			t.Errorf("%v: %d %s", c.headers, got.status, got.body)

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"crypto/hmac"
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/x509"
+	"encoding/hex"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,18 +13,20 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"example.com/percolator/observers/api"
 )
 
-// guard decides who may use the API on the network.
-type guard struct {
+// access decides who may use the API on the network.
+type access struct {
 	token       string
 	cookie      http.Cookie
 	hosts       []string          // names, besides localhost and addresses, under which the API is reached
 	certificate *x509.Certificate // whose names count too
 }
 
-func newGuard(token, port string, hosts []string, certificate *x509.Certificate) *guard {
-	g := &guard{token: token, certificate: certificate, cookie: http.Cookie{
+func newAccess(token, port string, hosts []string, certificate *x509.Certificate) *access {
+	a := &access{token: token, certificate: certificate, cookie: http.Cookie{
 		// Cookies are not kept apart by port.
 		Name:     "percolator-" + port,
 		Value:    fmt.Sprintf("%x", sha256.Sum256([]byte("cookie "+token))),
@@ -31,9 +35,9 @@ func newGuard(token, port string, hosts []string, certificate *x509.Certificate)
 		SameSite: http.SameSiteStrictMode,
 	}}
 	for _, host := range hosts {
-		g.hosts = append(g.hosts, hostname(host))
+		a.hosts = append(a.hosts, hostname(host))
 	}
-	return g
+	return a
 }
 
 func hostname(hostPort string) string {
@@ -44,18 +48,18 @@ func hostname(hostPort string) string {
 }
 
 // checkHost refuses a name that someone else's DNS may have pointed here.
-func (g *guard) checkHost(r *http.Request) *Error {
+func (a *access) checkHost(r *http.Request) *api.Error {
 	host := hostname(r.Host)
-	if _, err := netip.ParseAddr(host); err == nil || host == "localhost" || slices.Contains(g.hosts, host) ||
-		g.certificate != nil && g.certificate.VerifyHostname(host) == nil {
+	if _, err := netip.ParseAddr(host); err == nil || host == "localhost" || slices.Contains(a.hosts, host) ||
+		a.certificate != nil && a.certificate.VerifyHostname(host) == nil {
 		return nil
 	}
-	return &Error{CodeForbidden, fmt.Sprintf("the API is not served under the host %.100q", host), "add it to the setting allowed_hosts"}
+	return &api.Error{Code: api.CodeForbidden, Message: fmt.Sprintf("the API is not served under the host %.100q", host), Hint: "add it to the setting allowed_hosts"}
 }
 
 // checkOrigin refuses what another site's page asks a browser to send. Another
 // port of the same host is another origin, though it gets the cookie.
-func checkOrigin(r *http.Request) *Error {
+func checkOrigin(r *http.Request) *api.Error {
 	site, origins := r.Header["Sec-Fetch-Site"], r.Header["Origin"]
 	foreign := len(site) > 0 && site[0] != "same-origin" && site[0] != "none"
 	if len(origins) > 0 {
@@ -63,36 +67,42 @@ func checkOrigin(r *http.Request) *Error {
 		foreign = foreign || err != nil || !strings.EqualFold(origin.Host, r.Host)
 	}
 	if foreign {
-		return &Error{CodeForbidden, "the request comes from another origin", "use the built-in page or a program; a proxy must pass Host on unchanged"}
+		return &api.Error{Code: api.CodeForbidden, Message: "the request comes from another origin", Hint: "use the built-in page or a program; a proxy must pass Host on unchanged"}
 	}
 	return nil
 }
 
-var errUnauthorized = &Error{CodeUnauthorized, "the token is missing or wrong",
-	"send the file 'token' in the data directory as 'Authorization: Bearer TOKEN', or open the link that 'percolator serve' printed"}
+var errUnauthorized = &api.Error{Code: api.CodeUnauthorized, Message: "the token is missing or wrong", Hint: "send the file 'token' in the data directory as 'Authorization: Bearer TOKEN', or open the link that 'percolator serve' printed"}
 
-func (g *guard) checkToken(r *http.Request) *Error {
+func (a *access) checkToken(r *http.Request) *api.Error {
 	if header := r.Header["Authorization"]; len(header) > 0 {
-		if scheme, token, _ := strings.Cut(header[0], " "); strings.EqualFold(scheme, "Bearer") && equal(token, g.token) {
+		if scheme, token, _ := strings.Cut(header[0], " "); strings.EqualFold(scheme, "Bearer") && equal(token, a.token) {
 			return nil
 		}
 	}
-	for _, cookie := range r.CookiesNamed(g.cookie.Name) {
-		if equal(cookie.Value, g.cookie.Value) {
+	for _, cookie := range r.CookiesNamed(a.cookie.Name) {
+		if equal(cookie.Value, a.cookie.Value) {
 			return nil
 		}
 	}
 	return errUnauthorized
 }
 
+// ReadToken derives from the API's token one that opens a single path. It cannot be turned back.
+func ReadToken(token, path string) string {
+	mac := hmac.New(sha256.New, []byte(token))
+	mac.Write([]byte("read " + path))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
 func equal(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
 // protect lets only the token's owner through to next.
-func (g *guard) protect(next http.Handler) http.Handler {
+func (a *access) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		refusal := checkOrigin(r)
 		if refusal == nil {
-			refusal = g.checkToken(r)
+			refusal = a.checkToken(r)
 		}
 		if refusal != nil {
 			writeError(w, refusal)
@@ -103,12 +113,12 @@ func (g *guard) protect(next http.Handler) http.Handler {
 }
 
 // login trades the token in a link for a cookie, and takes it out of the address bar.
-func (g *guard) login(w http.ResponseWriter, r *http.Request) {
-	if !equal(r.URL.Query().Get("token"), g.token) {
+func (a *access) login(w http.ResponseWriter, r *http.Request) {
+	if !equal(r.URL.Query().Get("token"), a.token) {
 		writeError(w, errUnauthorized)
 		return
 	}
-	cookie := g.cookie
+	cookie := a.cookie
 	cookie.Secure = r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 	http.SetCookie(w, &cookie)
 	w.Header()["Cache-Control"] = noStore
