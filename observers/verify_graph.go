@@ -14,7 +14,7 @@ import (
 
 // Tables of the graph, which are scanned whole for cells that should not be there.
 const (
-	inlinksTable = graphName + ".in"
+	inlinksTable = graphName + ".into"
 	sourcesTable = graphName + ".source"
 )
 
@@ -110,10 +110,10 @@ func (a *audit) arrive(from string, source digest.Hash, edge paths.Edge) {
 // checkInlinks checks the edges that are stored with their targets.
 func (a *audit) checkInlinks() {
 	stored := map[*arrivals]linkSet{}
-	for cell, label := range a.Scan(percolator.Table(inlinksTable)) {
-		to := a.node(cell.Row)
+	for target, edge := range graph.AllIn(a.Snapshot) {
+		to := a.node(target)
 		edges := stored[to]
-		edges.add(edgeHash(cell.Column, label))
+		edges.add(edgeHash(edge.Node, edge.Label))
 		stored[to] = edges
 	}
 	for _, node := range slices.Sorted(maps.Keys(a.nodes)) {

@@ -69,15 +69,18 @@ type storedPage struct {
 
 func (p storedPage) priority() priority { return priority(binary.BigEndian.Uint64([]byte(p.column))) }
 
-func openAgenda(tx *percolator.Tx, table, row string) *agenda {
-	a := &agenda{tx: tx, pages: percolator.Cell{Table: table, Row: row}, fresh: map[priority][]step{}}
-	for cell, value := range tx.Scan(percolator.Row(table, row)) {
+func newAgenda(tx *percolator.Tx, table, row string) *agenda {
+	return &agenda{tx: tx, pages: percolator.Cell{Table: table, Row: row}, fresh: map[priority][]step{}}
+}
+
+// load reads the first of the pages that earlier runs left.
+func (a *agenda) load() {
+	for cell, value := range a.tx.Scan(percolator.Row(a.pages.Table, a.pages.Row)) {
 		if a.further = len(a.stored) == pagesAhead; a.further {
 			break
 		}
 		a.stored = append(a.stored, storedPage{cell.Column, value})
 	}
-	return a
 }
 
 func (a *agenda) push(p priority, s step) {

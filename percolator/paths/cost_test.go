@@ -52,8 +52,8 @@ func TestWorkFollowsTheChange(t *testing.T) {
 		} {
 			records, transactions := cost(r, edit)
 			t.Logf("%d nodes, %s: %d records, %d transactions", size, name, records, transactions)
-			if records > 50 || transactions != 2 {
-				t.Error("want at most 50 records, in the writer's transaction and one more")
+			if records > 50 || transactions != 3 {
+				t.Error("want at most 50 records, in the transactions of the writer, the solver and the inverter")
 			}
 		}
 		if got := countReached(r, g.Tree("")); got != size+2 {
@@ -65,7 +65,7 @@ func TestWorkFollowsTheChange(t *testing.T) {
 		if got := countReached(r, g.Tree("")); got != 1 {
 			t.Fatalf("%d nodes are still reached", got)
 		}
-		if cut[size] = records; transactions > uint64(3+size/500) {
+		if cut[size] = records; transactions > uint64(4+size/500) {
 			t.Error("too many transactions")
 		}
 	}

@@ -8,6 +8,7 @@ package paths
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -22,10 +23,25 @@ type Graph struct {
 	Name string
 	// Changed, if set, is called in the transaction that gives a node its first
 	// distance in a tree, a new one, or none. It is not called while a distance is in doubt.
+	// Its reads are not checked at commit, so lock any cell that others write and the call relies on.
 	Changed func(tx *percolator.Tx, tree, node string)
 
-	budget int // tests lower it
+	// InName names the companion observer that stores edges with their targets. Default: Name + ".in".
+	InName string
+	// InChanged, if set, is called in that observer's transaction, once for each
+	// node whose incoming edges a batch changes. Each Edge is a source, and both lists
+	// are in order. An edge with a new label is in both, and one that came and went is in
+	// neither. Calls for one node never run at once. As in Changed, reads are not checked.
+	// Do not alter the labels.
+	InChanged func(tx *percolator.Tx, node string, added, removed []Edge)
+	// InReads lists the columns that InChanged gets in the node's row, as Reads does in [percolator.Observer].
+	InReads []percolator.Column
+
+	// Tests lower the solver's budget, and divide the limits on runs by shrink.
+	budget, shrink int
 }
+
+func (g Graph) scaled(limit int) int { return max(limit/max(g.shrink, 1), 1) }
 
 // Edge is the far end of an edge, with whatever its owner wants to keep on it.
 type Edge struct {
@@ -49,9 +65,6 @@ func (l *edgeList) Wire(c *wire.Codec) {
 // OutColumn returns the column that has a cell for each node with edges out of it.
 func (g Graph) OutColumn() percolator.Column { return percolator.Column{Table: g.Name + ".out"} }
 
-// Each edge is also a cell of its own in its target's row, so writers never meet at a hub.
-func (g Graph) inTable() string { return g.Name + ".in" }
-
 // Out returns the edges out of node, in order.
 func (g Graph) Out(s *percolator.Snapshot, node string) []Edge {
 	var edges edgeList
@@ -61,14 +74,21 @@ func (g Graph) Out(s *percolator.Snapshot, node string) []Edge {
 	return edges
 }
 
-// In yields the edges into node, in order.
-func (g Graph) In(s *percolator.Snapshot, node string) iter.Seq[Edge] {
-	return func(yield func(Edge) bool) {
-		for cell, label := range s.Scan(percolator.Row(g.inTable(), node)) {
-			if !yield(Edge{cell.Column, label}) {
-				return
+// targets yields the nodes that edges out of node lead to, in order. Each overwrites the last.
+func (g Graph) targets(s *percolator.Snapshot, node string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		d := decoder{data: s.Get(g.OutColumn().At(node))}
+		if d.data == nil {
+			return
+		}
+		for range d.int(len(d.data)) {
+			d.nextNode()
+			d.bytes() // the label
+			if d.err != nil || !yield(d.node) {
+				break
 			}
 		}
+		s.Fail(d.err)
 	}
 }
 
@@ -95,28 +115,32 @@ func (g Graph) SetEdges(tx *percolator.Tx, from string, edges []Edge) (added, re
 	slices.SortStableFunc(edges, byNode)
 	edges = slices.CompactFunc(edges, func(a, b Edge) bool { return a.Node == b.Node })
 	old := g.Out(tx.Snapshot, from)
-	change := message{node: from, whole: len(old) == 0}
-	in := percolator.Column{Table: g.inTable(), Name: from}
+	news, out := message{node: from, whole: len(old) == 0}, newOutbox(from)
+	if news.whole && len(edges) > 0 {
+		added = make([]Edge, 0, len(edges))
+	}
 	for rest := edges; len(old) > 0 || len(rest) > 0; {
 		switch {
 		case len(rest) == 0 || len(old) > 0 && old[0].Node < rest[0].Node:
-			change.removed = append(change.removed, old[0].Node)
-			tx.Delete(in.At(old[0].Node))
+			news.removed = append(news.removed, old[0].Node)
+			out.add(old[0].Node, change{had: true, old: old[0].Label})
 			removed, old = append(removed, old[0]), old[1:]
 		case len(old) == 0 || rest[0].Node < old[0].Node:
-			if !change.whole {
-				change.added = append(change.added, rest[0].Node)
+			if !news.whole {
+				news.added = append(news.added, rest[0].Node)
 			}
-			tx.Set(in.At(rest[0].Node), rest[0].Label)
+			g.checkName(tx, rest[0].Node)
+			out.add(rest[0].Node, change{has: true, label: rest[0].Label})
 			added, rest = append(added, rest[0]), rest[1:]
 		default:
 			if !bytes.Equal(old[0].Label, rest[0].Label) {
-				tx.Set(in.At(rest[0].Node), rest[0].Label)
+				out.add(rest[0].Node, change{true, true, old[0].Label, rest[0].Label})
 				added, removed = append(added, rest[0]), append(removed, old[0])
 			}
 			old, rest = old[1:], rest[1:]
 		}
 	}
+	g.post(tx, out)
 	switch cell := g.OutColumn().At(from); {
 	case len(added) == 0 && len(removed) == 0:
 		return nil, nil
@@ -125,10 +149,17 @@ func (g Graph) SetEdges(tx *percolator.Tx, from string, edges []Edge) (added, re
 	default:
 		tx.Set(cell, wire.Encode((*edgeList)(&edges)))
 	}
-	if change.whole || len(change.added) > 0 || len(change.removed) > 0 {
-		g.send(tx, change)
+	if news.whole || len(news.added) > 0 || len(news.removed) > 0 {
+		g.send(tx, news)
 	}
 	return added, removed
+}
+
+// checkName refuses a target that the inverter could not store, while its writer can still be told.
+func (g Graph) checkName(tx *percolator.Tx, target string) {
+	if limit := percolator.MaxName - len(g.Name) - len(runsSuffix) - pieceColumnBytes; len(target) > limit {
+		tx.Fail(fmt.Errorf("a node of %d bytes is %w: the limit is %d", len(target), percolator.ErrTooLarge, limit))
+	}
 }
 
 // AddEdge adds one edge without a label. It rewrites the node's list of edges,

@@ -27,19 +27,32 @@ func (m *message) Wire(c *wire.Codec) {
 // send files a message by job, so that one job's tags do not spread to another's nodes.
 func (g Graph) send(tx *percolator.Tx, m message) { tx.Send(g.Name, tx.Tags(), wire.Encode(&m)) }
 
-// Observer returns the observer that keeps the distances.
+// Observer returns the observer that keeps the distances. The one that stores edges with their targets is its companion.
 func (g Graph) Observer() percolator.Observer {
-	return percolator.Observer{Name: g.Name, Receive: g.receive, Serial: true, Batch: 1}
+	m := newMemo()
+	return percolator.Observer{
+		Name: g.Name, Serial: true, Batch: 1,
+		Receive: func(tx *percolator.Tx, job string, messages [][]byte, _ bool) error {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.begin(tx, g.turnCell())
+			return g.receive(tx, m, job, messages)
+		},
+		ReadsCells: func(string) []percolator.Cell { return []percolator.Cell{g.turnCell(), g.phaseCell()} },
+		// Whoever changes an edge or a source that a run has read also sends it a message.
+		UncheckedReads: true,
+		With:           []percolator.Observer{g.inverter()},
+		Migrations:     g.migrations(),
+	}
 }
 
-// phaseCell names the job that is invalidating, if one is. Every run writes or
-// locks it, so runs are serial across processes too.
+// phaseCell names the job that is invalidating, if one is.
 func (g Graph) phaseCell() percolator.Cell { return percolator.Cell{Table: g.Name + ".phase"} }
 
 // trees has a cell for each tree that reaches any node.
 func (g Graph) trees() percolator.Column { return percolator.Column{Table: g.Name + ".trees"} }
 
-func (g Graph) receive(tx *percolator.Tx, job string, messages [][]byte, _ bool) error {
+func (g Graph) receive(tx *percolator.Tx, known *memo, job string, messages [][]byte) error {
 	holder := tx.Get(g.phaseCell())
 	if holder != nil && string(holder) != job {
 		// No one may derive until that job's invalidation ends. Waiting would spin
@@ -48,16 +61,14 @@ func (g Graph) receive(tx *percolator.Tx, job string, messages [][]byte, _ bool)
 			tx.Send(g.Name, job, m)
 		}
 		tx.Notify(g.Name, job)
-		s := newSolver(g, tx, string(holder))
+		s := newSolver(g, tx, known, string(holder))
 		s.solve(deriving)
-		if _, suspects := s.agenda.save(); suspects {
-			tx.Lock(g.phaseCell())
-		} else {
+		if _, suspects := s.agenda.save(); !suspects {
 			tx.Delete(g.phaseCell())
 		}
 		return nil
 	}
-	s := newSolver(g, tx, job)
+	s := newSolver(g, tx, known, job)
 	if err := s.plan(messages); err != nil {
 		return err
 	}
@@ -65,24 +76,21 @@ func (g Graph) receive(tx *percolator.Tx, job string, messages [][]byte, _ bool)
 	unfinished, suspects := s.agenda.save()
 	if unfinished {
 		tx.Notify(g.Name, job)
+	} else {
+		known.idleJob = &job
 	}
 	switch {
 	case suspects:
 		tx.Set(g.phaseCell(), []byte(job))
 	case holder != nil:
 		tx.Delete(g.phaseCell())
-	default:
-		tx.Lock(g.phaseCell())
 	}
 	return nil
 }
 
 // plan turns messages into steps.
 func (s *solver) plan(encoded [][]byte) error {
-	var trees []string
-	for cell := range s.tx.Scan(percolator.Table(s.trees().Table)) {
-		trees = append(trees, cell.Row)
-	}
+	trees := s.treeNames()
 	messages := make([]message, len(encoded))
 	var cells []percolator.Cell
 	for i := range messages {
@@ -90,10 +98,12 @@ func (s *solver) plan(encoded [][]byte) error {
 		if err := wire.Decode(encoded[i], m); err != nil {
 			return err
 		}
+		if m.whole && s.tx.Remote() {
+			cells = append(cells, s.OutColumn().At(m.node))
+		}
 		for _, name := range trees {
-			for _, nodes := range [][]string{{m.node}, m.added, m.removed} {
-				cells = s.appendPlaces(cells, name, nodes...)
-			}
+			cells = s.appendUnknown(s.appendUnknown(cells, name, m.node), name, m.added...)
+			cells = s.appendPlaces(cells, name, m.removed...)
 		}
 	}
 	s.tx.Prefetch(cells...)
@@ -110,18 +120,28 @@ func (s *solver) plan(encoded [][]byte) error {
 	return nil
 }
 
+func (s *solver) treeNames() []string {
+	if s.memo.trees == nil {
+		s.memo.trees = []string{}
+		for cell := range s.tx.Scan(percolator.Table(s.trees().Table)) {
+			s.memo.trees = append(s.memo.trees, cell.Row)
+		}
+	}
+	return s.memo.trees
+}
+
 func (s *solver) planEdges(tree string, m message) {
 	s.suspectChildren(tree, m.node, m.removed)
-	from, ok := s.settled(tree, m.node)
+	distance, ok := s.distance(tree, m.node)
 	if !ok {
 		return // it is expanded when it gets a distance
 	}
 	if m.whole {
-		s.agenda.push(deriving+priority(from.Distance+1), step{expand, tree, m.node})
+		s.agenda.push(deriving+priority(distance+1), step{expand, tree, m.node})
 	}
 	for _, to := range m.added {
-		if s.improves(tree, to, from.Distance+1) {
-			s.agenda.push(deriving+priority(from.Distance+1), step{derive, tree, to})
+		if s.improves(tree, to, distance+1) {
+			s.agenda.push(deriving+priority(distance+1), step{derive, tree, to})
 		}
 	}
 }

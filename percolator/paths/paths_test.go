@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -14,6 +15,13 @@ import (
 )
 
 func TestMain(m *testing.M) { rig.Main(m, 12) }
+
+// impatient spares a test the pause between small batches on a shared store.
+func impatient(g Graph) percolator.Observer {
+	o := g.Observer()
+	o.With[0].Patience = 10 * time.Millisecond
+	return o
+}
 
 // model is a graph and its sources, in memory.
 type model struct {
@@ -130,7 +138,7 @@ func (m model) check(t *rapid.T, s *percolator.Snapshot, tree Tree, nodes []stri
 func TestEqualsSearchFromScratch(t *testing.T) {
 	rig.Check(t, func(t *rapid.T, mode rig.Mode) {
 		g := Graph{Name: "g", Changed: publish, budget: rapid.SampledFrom([]int{1, 20, 100, 0}).Draw(t, "budget")}
-		r := rig.Draw(t, mode, g.Observer())
+		r := rig.Draw(t, mode, impatient(g))
 		nodes := []string{"", "\x00", "a\x00b"}
 		for i := range rapid.IntRange(0, 12).Draw(t, "nodes") {
 			nodes = append(nodes, strconv.Itoa(i))
@@ -203,11 +211,12 @@ func TestSetEdgesReturnsTheDifference(t *testing.T) {
 func TestParkedJobDoesNotHoldUpOthers(t *testing.T) {
 	g := Graph{Name: "g", budget: 1}
 	o, broken := g.Observer(), false
+	receive := o.Receive
 	o.Receive = func(tx *percolator.Tx, job string, messages [][]byte, more bool) error {
 		if broken && job == "" {
 			return errors.New("broken")
 		}
-		return g.receive(tx, job, messages, more)
+		return receive(tx, job, messages, more)
 	}
 	r, tree := rig.New(t, rig.OneStep, percolator.Options{Attempts: 1}, o), g.Tree("")
 	buildRing(r, g, 10)
@@ -243,7 +252,7 @@ func TestForgottenTreeThatReturnsMissesNoEdit(t *testing.T) {
 	// A step left from the tree's earlier life finds the source before its message arrives.
 	r.Write(0, func(tx *percolator.Tx) {
 		tree.AddSource(tx, "a")
-		s := newSolver(g, tx, "")
+		s := newSolver(g, tx, newMemo(), "")
 		s.derive("", "a", 0)
 		if tx.Get(g.trees().At("")) == nil {
 			t.Error("the tree has a node, yet edits would pass it by")
@@ -260,7 +269,7 @@ func TestSourceThatComesAndGoesUnseenKeepsNoTree(t *testing.T) {
 	r.Write(0, func(tx *percolator.Tx) {
 		tree.RemoveSource(tx, "a")
 		tree.AddSource(tx, "b")
-		s := newSolver(g, tx, "")
+		s := newSolver(g, tx, newMemo(), "")
 		s.suspect("", "a")
 		s.solve(finished)
 		tree.RemoveSource(tx, "b")

@@ -27,6 +27,8 @@ type solver struct {
 	Graph
 	tx      *percolator.Tx
 	agenda  *agenda
+	memo    *memo
+	edges   inReader
 	places  map[treeNode]*Place // nil for a node that is not reached
 	emptied map[string]bool     // trees that lost nodes
 	spent   int
@@ -34,12 +36,17 @@ type solver struct {
 
 type treeNode struct{ tree, node string }
 
-func newSolver(g Graph, tx *percolator.Tx, job string) *solver {
+func newSolver(g Graph, tx *percolator.Tx, known *memo, job string) *solver {
 	g.budget = cmp.Or(g.budget, defaultBudget)
-	return &solver{
-		Graph: g, tx: tx, agenda: openAgenda(tx, g.Name+".agenda", job),
+	s := &solver{
+		Graph: g, tx: tx, agenda: newAgenda(tx, g.Name+".agenda", job), memo: known, edges: inReader{graph: g, s: tx.Snapshot},
 		places: map[treeNode]*Place{}, emptied: map[string]bool{},
 	}
+	if known.idleJob == nil || *known.idleJob != job {
+		s.agenda.load()
+	}
+	known.idleJob = nil
+	return s
 }
 
 // solve takes the steps before end, until the budget is spent.
@@ -49,7 +56,7 @@ func (s *solver) solve(end priority) {
 		if len(steps) == 0 {
 			break
 		}
-		s.readAhead(steps)
+		s.readAhead(steps, p.distance())
 		for _, st := range steps {
 			if s.spent < s.budget {
 				s.take(st, p.distance())
@@ -77,22 +84,29 @@ func (s *solver) take(st step, distance int) {
 }
 
 // readAhead fetches what steps will read from a shared store, in two round trips.
-func (s *solver) readAhead(steps []step) {
+func (s *solver) readAhead(steps []step, distance int) {
 	if !s.tx.Remote() {
 		return
 	}
 	var cells []percolator.Cell
 	for _, st := range steps {
-		cells = append(s.appendPlaces(cells, st.tree, st.node), s.OutColumn().At(st.node))
-		if st.action == suspect || st.action == derive {
-			cells = append(cells, s.Tree(st.tree).SourceCell(st.node))
+		cells = append(cells, s.OutColumn().At(st.node))
+		if st.action == expand {
+			cells = s.appendUnknown(cells, st.tree, st.node)
+		} else {
+			cells = append(s.appendPlaces(cells, st.tree, st.node), s.Tree(st.tree).SourceCell(st.node), s.heads().At(st.node))
 		}
 	}
 	s.tx.Prefetch(cells...)
 	cells = cells[:0]
 	for _, st := range steps {
 		if st.action == expand && s.spent+len(cells) < s.budget {
-			cells = s.appendPlaces(cells, st.tree, s.successors(st.node)...)
+			for _, node := range s.successors(st.node) {
+				if !s.memo.within(s.memo.key(st.tree, node), distance) {
+					// The node may be placed, and then expanded in its turn.
+					cells = append(cells, s.Tree(st.tree).PlaceCell(node), s.OutColumn().At(node))
+				}
+			}
 		}
 	}
 	s.tx.Prefetch(cells...)
@@ -108,11 +122,22 @@ func (s *solver) appendPlaces(cells []percolator.Cell, tree string, nodes ...str
 	return cells
 }
 
-func (s *solver) successors(node string) []string {
-	edges := s.Out(s.tx.Snapshot, node)
-	nodes := make([]string, len(edges))
-	for i, edge := range edges {
-		nodes[i] = edge.Node
+// appendUnknown is like appendPlaces, for nodes whose distance is all that matters.
+func (s *solver) appendUnknown(cells []percolator.Cell, tree string, nodes ...string) []percolator.Cell {
+	if !s.tx.Remote() {
+		return cells
+	}
+	for _, node := range nodes {
+		if _, known := s.memo.distances[s.memo.key(tree, node)]; !known {
+			cells = s.appendPlaces(cells, tree, node)
+		}
+	}
+	return cells
+}
+
+func (s *solver) successors(node string) (nodes []string) {
+	for to := range s.targets(s.tx.Snapshot, node) {
+		nodes = append(nodes, string(to))
 	}
 	return nodes
 }
@@ -123,6 +148,7 @@ func (s *solver) place(tree, node string) *Place {
 		if p, reached := s.Tree(tree).Place(s.tx.Snapshot, node); reached {
 			place = &p
 		}
+		s.memo.learn(s.memo.key(tree, node), place)
 		if len(s.places) < 4*defaultBudget {
 			s.places[treeNode{tree, node}] = place
 		}
@@ -138,22 +164,38 @@ func (s *solver) settled(tree, node string) (Place, bool) {
 	return Place{}, false
 }
 
-func (s *solver) improves(tree, node string, distance int) bool {
+// distance is like settled, and needs no look-up for a node in the memo.
+func (s *solver) distance(tree, node string) (int, bool) {
+	if distance, known := s.memo.distances[s.memo.key(tree, node)]; known {
+		return int(distance), true
+	}
 	p, ok := s.settled(tree, node)
-	return !ok || distance < p.Distance
+	return p.Distance, ok
 }
 
-func (s *solver) store(tree, node string, p Place) {
-	s.places[treeNode{tree, node}] = &p
-	s.tx.Set(s.Tree(tree).PlaceCell(node), wire.Encode(&p))
+func (s *solver) improves(tree, node string, distance int) bool {
+	present, ok := s.distance(tree, node)
+	return !ok || distance < present
+}
+
+// store writes a node's place, or nil for none.
+func (s *solver) store(tree, node string, p *Place) {
+	s.places[treeNode{tree, node}] = p
+	s.memo.change(s.memo.key(tree, node), p)
+	if cell := s.Tree(tree).PlaceCell(node); p == nil {
+		s.tx.Delete(cell)
+	} else {
+		s.tx.Set(cell, wire.Encode(p))
+	}
 }
 
 // settle gives a node a derived place, and passes it on.
 func (s *solver) settle(tree, node string, p Place) {
 	old := s.place(tree, node)
-	s.store(tree, node, p)
-	if p.Distance == 0 {
+	s.store(tree, node, &p)
+	if p.Distance == 0 && s.tx.Get(s.trees().At(tree)) == nil {
 		s.tx.Set(s.trees().At(tree), nil)
+		s.memo.trees = nil
 	}
 	if old == nil || old.lost || old.Distance != p.Distance {
 		s.agenda.push(deriving+priority(p.Distance+1), step{expand, tree, node})
@@ -169,13 +211,19 @@ func (s *solver) best(tree, node string, enough int) (best Place, found bool) {
 		return Place{}, true
 	}
 	s.spent += scanCost
-	for edge := range s.In(s.tx.Snapshot, node) {
+	for edge := range s.edges.in(node) {
 		s.spent++
-		if parent, ok := s.settled(tree, edge.Node); ok && (!found || parent.Distance+1 < best.Distance) {
-			if best, found = (Place{Distance: parent.Distance + 1, Parent: edge.Node}), true; best.Distance <= enough {
-				break
-			}
+		distance, ok := s.distance(tree, edge.Node)
+		if !ok || found && distance+1 >= best.Distance {
+			continue
 		}
+		best, found = Place{Distance: distance + 1, Parent: edge.Node}, true
+		if best.Distance <= enough {
+			break
+		}
+	}
+	if s.edges.swamped {
+		s.spent = s.budget // the inverter had better have a turn first
 	}
 	return best, found
 }
@@ -191,7 +239,7 @@ func (s *solver) suspect(tree, node string) {
 		return
 	}
 	p.lost = true
-	s.store(tree, node, p)
+	s.store(tree, node, &p)
 	s.agenda.push(deriving, step{derive, tree, node})
 	s.agenda.push(dropping, step{drop, tree, node})
 	children := s.successors(node)
@@ -223,12 +271,15 @@ func (s *solver) derive(tree, node string, reached int) {
 }
 
 func (s *solver) expand(tree, node string, distance int) {
-	if p, ok := s.settled(tree, node); !ok || p.Distance+1 != distance {
+	if present, ok := s.distance(tree, node); !ok || present+1 != distance {
 		return // a later step stands for its new place
 	}
-	for _, to := range s.successors(node) {
+	for target := range s.targets(s.tx.Snapshot, node) {
 		s.spent++
-		if s.improves(tree, to, distance) {
+		if s.memo.within(s.memo.keyOfBytes(tree, target), distance) {
+			continue
+		}
+		if to := string(target); s.improves(tree, to, distance) {
 			s.settle(tree, to, Place{Distance: distance, Parent: node})
 		}
 	}
@@ -238,8 +289,8 @@ func (s *solver) drop(tree, node string) {
 	if p := s.place(tree, node); p == nil || !p.lost {
 		return
 	}
-	s.places[treeNode{tree, node}], s.emptied[tree] = nil, true
-	s.tx.Delete(s.Tree(tree).PlaceCell(node))
+	s.store(tree, node, nil)
+	s.emptied[tree] = true
 	if s.Changed != nil {
 		s.Changed(s.tx, tree, node)
 	}
@@ -251,4 +302,5 @@ func (s *solver) forgetIfEmpty(tree string) {
 		return
 	}
 	s.tx.Delete(s.trees().At(tree))
+	s.memo.trees = nil
 }
