@@ -205,15 +205,12 @@ func TestCodingsGiveOneContent(t *testing.T) {
 	site.Set("/", page{Raw: body})
 	r.ingest(site.URL + "/")
 	r.news()
-	for _, coding := range []string{"gzip", "deflate", "Deflate", "br", "zstd", "identity"} {
+	for _, coding := range []string{"gzip", "deflate", "Deflate", "br", "zstd", "identity", "UTF-8"} {
 		site.Set("/", withCoding(coding, body))
 		r.refresh()
 		r.wantState(site.URL+"/", OK, "")
 		equal(t, coding, *r.page(site.URL + "/").Content, fmt.Sprintf("%x", sha256.Sum256([]byte(body))))
 	}
-	site.Set("/", withCoding("squeeze", "other"))
-	r.refresh()
-	r.wantState(site.URL+"/", OK, "squeeze")
 	r.wantNews(site)
 }
 

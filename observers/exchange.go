@@ -32,10 +32,9 @@ func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
 	if r.Response, err = ix.client.Fetch(ctx, req); err != nil {
 		return r, err
 	}
-	if r.Outcome == fetch.Redirect && e.version.outcome == fetch.OK {
-		if r.Response, err = ix.bounceForCookie(ctx, req, r.Response); err != nil {
-			return r, err
-		}
+	defer r.Release()
+	if r.TooLarge {
+		r.fail(r.Reason)
 	}
 	switch {
 	case e.isSeed:
@@ -50,19 +49,6 @@ func (ix *Index) run(ctx context.Context, e errand) (r result, err error) {
 	}
 	r.Body = nil
 	return r, err
-}
-
-// bounceForCookie asks again for a good page that now redirects only to have a
-// cookie set, as it will to each new process, so that it does not seem to have moved.
-func (ix *Index) bounceForCookie(ctx context.Context, req fetch.Request, redirect fetch.Response) (fetch.Response, error) {
-	if redirect.Location == "" || urlkey.Origin(redirect.Location) != urlkey.Origin(req.URL) {
-		return redirect, nil
-	}
-	there, err := ix.client.Fetch(ctx, onward(req, redirect.Location))
-	if err != nil || there.Location != req.URL {
-		return redirect, err
-	}
-	return ix.client.Fetch(ctx, req)
 }
 
 func onward(req fetch.Request, key string) fetch.Request {
@@ -82,6 +68,7 @@ func (ix *Index) land(ctx context.Context, req fetch.Request, r *result) (err er
 		if end, err = ix.client.Fetch(ctx, onward(req, end.Location)); err != nil {
 			return err
 		}
+		defer end.Release()
 	}
 	// An outage part of the way along must not shrink the site.
 	known := r.version.landing

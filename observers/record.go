@@ -41,7 +41,7 @@ func (ix *Index) recordOne(tx *percolator.Tx, r *result, now time.Time) {
 		return
 	}
 	next := r.nextVersion(old)
-	changed := versions.replace(tx, node, old, next)
+	versions.replace(tx, node, old, next)
 	if next.content != old.content {
 		put(tx, bodies.At(node), r.packed)
 	}
@@ -49,10 +49,6 @@ func (ix *Index) recordOne(tx *percolator.Tx, r *result, now time.Time) {
 		if s, ok := seeds.find(tx.Snapshot, node); ok {
 			replaceSeed(tx, node, s, newSeed(node, s.scope, next.landing.hops))
 		}
-	}
-	// A page that sent the crawler here for a cookie may answer differently now.
-	if changed && r.NewCookie && r.Location != "" && versions.get(tx.Snapshot, r.Location).location == node {
-		requestFetch(tx, r.Location, r.since)
 	}
 
 	before := v.failure

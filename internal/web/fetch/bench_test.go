@@ -13,7 +13,7 @@ func BenchmarkConditionalFetch(b *testing.B) {
 	b.SetParallelism(4)
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			if got, _ := c.Fetch(b.Context(), Request{URL: s.URL + "/", ETag: `"1"`, Named: true}); got.Outcome != Unchanged {
+			if got, _ := c.Fetch(b.Context(), Request{URL: s.URL + "/", Validators: Validators{ETag: `"1"`}, Named: true}); got.Outcome != Unchanged {
 				b.Errorf("got %+v", got)
 			}
 		}

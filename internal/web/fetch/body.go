@@ -2,161 +2,78 @@ package fetch
 
 import (
 	"bufio"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
-	"time"
+	"sync"
 
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
-
-	"example.com/percolator/internal/web/internal/textutil"
 	"example.com/percolator/internal/web/robots"
 )
 
-// Every connection may hold a small body, and only a few at once a larger one. That bounds memory
-// without a shared budget, on which half-read bodies could wait for each other for ever.
-const (
-	smallBody      = 1 << 20
-	maxLargeBodies = 12
-	maxCodings     = 3
-	maxZstdWindow  = 8 << 20 // as in RFC 9659
+const maxSitemapBytes = 64 << 20
+
+var (
+	errTooLarge       = errors.New("over the size limit")
+	errTooManyCodings = errors.New("the body has too many content codings")
 )
 
-const gzipMagic = "\x1f\x8b"
+// Most compressed pages fit in one of these, and so have arrived before their decoder is made.
+var encodedReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
-var errTooLarge = errors.New("over the size limit")
-
-type unknownCoding string
-
-func (c unknownCoding) Error() string {
-	return fmt.Sprintf("unknown content coding %q", textutil.Truncate(string(c), 40))
+func (c *Client) bodyLimit(call *call) int64 {
+	switch {
+	case call.purpose == forRobots:
+		return 2 * robots.MaxBytes
+	case call.Sitemap:
+		return max(c.options.MaxBody, maxSitemapBytes)
+	}
+	return c.options.MaxBody
 }
 
-// readBody reads and decodes a body. That of a robots.txt is cut at its limit instead of refused.
-func (c *Client) readBody(ctx context.Context, resp *http.Response, forRobots bool, deadline *time.Timer) ([]byte, error) {
-	codings := contentCodings(resp.Header)
-	limit := c.options.MaxBody
+// readBody reads and decodes a body into b. That of a robots.txt is cut at its limit instead of refused.
+func (c *Client) readBody(b *buffer, call *call, resp *http.Response) error {
+	applied, limit, length := contentCodings(resp.Header), c.bodyLimit(call), resp.ContentLength
 	switch {
-	case len(codings) > maxCodings:
-		return nil, unknownCoding(strings.Join(codings, ", "))
-	case forRobots:
-		limit = 2 * robots.MaxBytes
-	case resp.ContentLength > limit:
-		return nil, errTooLarge
+	case len(applied) > maxCodings:
+		return errTooManyCodings
+	case length > limit && call.purpose != forRobots:
+		return errTooLarge
 	}
 	var r io.Reader = &cappedReader{wireReader{resp.Body}, limit}
-	for _, coding := range slices.Backward(codings) {
-		decoder, err := newDecoder(coding, r)
-		if errors.Is(err, io.EOF) { // an empty body is empty in any coding
-			return nil, nil
-		} else if err != nil {
-			return nil, err
+	windowHeld := false
+	for _, coding := range slices.Backward(applied) {
+		encoded := encodedReaders.Get().(*bufio.Reader)
+		encoded.Reset(r)
+		defer func() {
+			encoded.Reset(nil)
+			encodedReaders.Put(encoded)
+		}()
+		head, err := encoded.Peek(encoded.Size())
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if len(head) == 0 { // an empty body is empty in any coding
+			return nil
+		}
+		if coding.largeWindow && !windowHeld {
+			if err := b.clock.acquire(c.memory.windows, 1); err != nil {
+				return err
+			}
+			defer c.memory.windows.Release(1)
+			windowHeld = true
+		}
+		decoder, err := coding.newDecoder(encoded)
+		if err != nil {
+			return err
 		}
 		defer decoder.Close()
-		r = &cappedReader{decoder, limit}
+		r, length = &cappedReader{decoder, limit}, -1
 	}
-	if forRobots {
-		return io.ReadAll(io.LimitReader(r, robots.MaxBytes+1))
+	if call.purpose == forRobots {
+		r, length = io.LimitReader(r, robots.MaxBytes+1), min(length, robots.MaxBytes+1)
 	}
-
-	expected := resp.ContentLength
-	if len(codings) > 0 || expected < 0 {
-		expected = min(max(4*expected, 16<<10), limit)
-	}
-	body, err := fill(make([]byte, 0, min(expected, smallBody)+1), r, smallBody)
-	if err != nil || len(body) <= smallBody {
-		return body, err
-	}
-	// Waiting for room is not the server's fault, so the clock stops, and then starts anew.
-	if !c.largeBodies.tryAcquire() {
-		deadline.Stop()
-		if err := c.largeBodies.acquire(ctx); err != nil {
-			return nil, err
-		}
-		deadline.Reset(c.options.Timeout)
-	}
-	defer c.largeBodies.release()
-	return fill(slices.Grow(body, max(int(expected)+1-len(body), 0)), r, limit)
-}
-
-// fill appends to buf until r ends or buf holds more than limit bytes.
-func fill(buf []byte, r io.Reader, limit int64) ([]byte, error) {
-	for int64(len(buf)) <= limit {
-		if len(buf) == cap(buf) {
-			buf = append(make([]byte, 0, min(2*int64(len(buf)), limit)+1), buf...)
-		}
-		n, err := r.Read(buf[len(buf):min(int64(cap(buf)), limit+1)])
-		buf = buf[:len(buf)+n]
-		if errors.Is(err, io.EOF) {
-			return buf, nil
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return buf, nil
-}
-
-func contentCodings(header http.Header) (codings []string) {
-	for _, value := range header["Content-Encoding"] {
-		for coding := range strings.SplitSeq(strings.ToLower(value), ",") {
-			if coding = strings.TrimSpace(coding); coding != "" && coding != "identity" && coding != "none" {
-				codings = append(codings, coding)
-			}
-		}
-	}
-	return codings
-}
-
-func newDecoder(coding string, r io.Reader) (io.ReadCloser, error) {
-	buffered := bufio.NewReader(r)
-	head, err := buffered.Peek(2)
-	if len(head) == 0 {
-		return nil, err
-	}
-	switch coding {
-	case "gzip", "x-gzip":
-		decoder, err := gzip.NewReader(buffered)
-		return paddedGzip{decoder, buffered}, err
-	case "deflate": // with the zlib wrapper that the standard asks for, or without, as some servers send it
-		if len(head) == 2 && head[0]&0x0f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0 {
-			return zlib.NewReader(buffered)
-		}
-		return flate.NewReader(buffered), nil
-	case "br":
-		return io.NopCloser(brotli.NewReader(buffered)), nil
-	case "zstd":
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return nil, unknownCoding(coding)
-}
-
-// paddedGzip reads gzip members, and ignores anything else that follows them, as browsers do.
-type paddedGzip struct {
-	*gzip.Reader
-	source *bufio.Reader
-}
-
-func (g paddedGzip) Read(p []byte) (int, error) {
-	g.Multistream(false)
-	n, err := g.Reader.Read(p)
-	if errors.Is(err, io.EOF) {
-		if next, _ := g.source.Peek(len(gzipMagic)); string(next) == gzipMagic {
-			err = g.Reset(g.source)
-		}
-	}
-	return n, err
+	return b.fill(r, length, limit)
 }
 
 // wireReader reports every way for a connection to break off as one error, so that the reason does

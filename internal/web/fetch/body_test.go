@@ -51,14 +51,17 @@ func TestCodings(t *testing.T) {
 			webtest.Equal(t, "body", string(serve(name, body).Body) == text, true)
 			expect(t, serve(name, ""), OK, "")
 			expect(t, serve(name, body[:len(body)/2]), Failed, "the body")
-			expect(t, serve(name, encode(coding, text+"!")), Failed, "over the limit")
+			expect(t, serve(name, encode(coding, text+"!")), OK, "over the limit")
 		})
 	}
 	webtest.Equal(t, "two codings", string(serve("GZIP, br", encode("br", encode("gzip", "x"))).Body), "x")
 	webtest.Equal(t, "padding", string(serve("gzip", encode("gzip", "x")+"\r\n").Body), "x")
 	webtest.Equal(t, "two members", string(serve("gzip", encode("gzip", "x")+encode("gzip", "y")).Body), "xy")
 	expect(t, serve("gzip", text), Failed, "does not decode")
-	expect(t, serve("lzma", "x"), Failed, `unknown content coding "lzma"`)
+	for _, unknown := range []string{"UTF-8", "identity", "none", "text/html; charset=utf-8", "a, b, c, d, e"} {
+		webtest.Equal(t, unknown, string(serve(unknown, "x").Body), "x")
+	}
+	webtest.Equal(t, "known and unknown", string(serve("gzip, utf-8", encode("gzip", "x")).Body), "x")
 }
 
 func TestBodyLimits(t *testing.T) {
@@ -67,20 +70,26 @@ func TestBodyLimits(t *testing.T) {
 	s := newSite(t, routes{
 		"/full":     ok(full),
 		"/sized":    ok(full, "Content-Length", "3145728"),
-		"/over":     ok(full + "x"),
-		"/declared": ok("", "Content-Length", "3145729"),
+		"/over":     ok(full+"x", "ETag", `"1"`, "Content-Type", "video/mp4"),
+		"/declared": ok("", "Content-Length", "3145729", "ETag", `"1"`, "Content-Type", "video/mp4"),
 		"/short":    ok("abc", "Content-Length", "4"),
 	})
-	c := newClient(t, Options{MaxBody: limit, Politeness: Politeness{Connections: 2 * maxLargeBodies}})
+	c := newClient(t, Options{MaxBody: limit, Politeness: Politeness{Connections: 24}})
 	var wg sync.WaitGroup
-	for range maxLargeBodies {
+	for range 12 {
 		for _, path := range []string{"/full", "/sized"} {
 			wg.Go(func() { webtest.Equal(t, path, len(get(t, c, s.URL+path).Body), limit) })
 		}
 	}
 	wg.Wait()
-	expect(t, get(t, c, s.URL+"/over"), Failed, "over the limit of 3MiB")
-	expect(t, get(t, c, s.URL+"/declared"), Failed, "over the limit of 3MiB")
+	for _, path := range []string{"/over", "/declared"} {
+		got := get(t, c, s.URL+path)
+		expect(t, got, OK, "over the limit of 3MiB")
+		if !got.TooLarge || got.Body != nil || got.ETag != `"1"` || got.ContentType != "video/mp4" {
+			t.Errorf("%s: got %+v", path, got)
+		}
+	}
+	webtest.Equal(t, "a sitemap", len(mustFetch(t, c, Request{URL: s.URL + "/over", Named: true, Sitemap: true}).Body), limit+1)
 	expect(t, get(t, c, s.URL+"/short"), Failed, "cut short")
 }
 

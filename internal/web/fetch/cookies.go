@@ -3,75 +3,61 @@ package fetch
 import (
 	"net/http"
 	"net/http/cookiejar"
-	"net/url"
 	"strings"
-	"sync"
 
-	"github.com/maypok86/otter/v2"
+	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/publicsuffix"
-
-	"example.com/percolator/internal/web/internal/cache"
-	"example.com/percolator/internal/web/urlkey"
 )
 
-// Limits on cookies. A domain that passes its limit starts afresh.
+// Cookies past these limits are dropped.
 const (
-	maxCookieBytes       = 4 << 10
-	maxDomainCookieBytes = 64 << 10
-	maxAllCookieBytes    = 16 << 20
+	maxCookieBytes = 4 << 10
+	maxJarBytes    = 64 << 10
 )
 
-// cookies keeps a jar for each registrable domain, since one standard jar would grow without bound.
-type cookies struct {
-	mu   sync.Mutex // for storing
-	jars *otter.Cache[string, *jar]
-}
-
+// jar holds the cookies of one chain of redirects. The zero jar is empty.
+//
+// Names and values go back as they came, as from a browser. net/http would refuse or rewrite those
+// with quotes, commas or brackets, so it is given only the attributes to parse.
 type jar struct {
-	*cookiejar.Jar
-	sizes map[cookieID]int
-	size  int
+	cookies *cookiejar.Jar
+	size    int
 }
 
-type cookieID struct{ scope, name string }
+func (j *jar) empty() bool { return j.cookies == nil }
 
-func newCookies() *cookies {
-	return &cookies{jars: cache.New(maxAllCookieBytes, func(_ string, j *jar) int { return j.size })}
-}
-
-// addTo adds the cookies for key to its request.
-func (c *cookies) addTo(req *http.Request, key string) {
-	if j, ok := c.jars.GetIfPresent(urlkey.Domain(key)); ok {
-		for _, cookie := range j.Cookies(req.URL) {
-			req.AddCookie(cookie)
-		}
-	}
-}
-
-// store keeps the cookies that key's response set, and reports whether any was not held before.
-func (c *cookies) store(key string, u *url.URL, set []*http.Cookie) (added bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	domain := urlkey.Domain(key)
-	j, _ := c.jars.GetIfPresent(domain)
-	for _, cookie := range set {
-		if len(cookie.Raw) > maxCookieBytes {
+// store keeps the cookies in the Set-Cookie lines that key sent.
+func (j *jar) store(key string, lines []string) {
+	for _, line := range lines {
+		pair, attributes, _ := strings.Cut(line, ";")
+		cookie, err := http.ParseSetCookie("name=value;" + attributes)
+		if err != nil || len(pair) > maxCookieBytes || j.size+len(pair) > maxJarBytes || !httpguts.ValidHeaderFieldValue(pair) {
 			continue
 		}
-		if j == nil || j.size > maxDomainCookieBytes {
-			j = &jar{sizes: map[cookieID]int{}}
-			j.Jar, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+		name, value, named := strings.Cut(pair, "=")
+		if !named {
+			name, value = "", name
 		}
-		id := cookieID{urlkey.Hostname(key) + cookie.Domain + cookie.Path, cookie.Name}
-		if !strings.HasPrefix(cookie.Path, "/") {
-			id.scope += urlkey.Dir(key)
+		cookie.Name, cookie.Value = strings.Trim(name, " \t"), strings.Trim(value, " \t")
+		if cookie.Name == "" && cookie.Value == "" {
+			continue
 		}
-		size := len(cookie.Raw) + len(id.scope) + 300
-		added = added || j.sizes[id] == 0
-		j.size += size - j.sizes[id]
-		j.sizes[id] = size
-		j.SetCookies(u, []*http.Cookie{cookie})
-		c.jars.Set(domain, j)
+		if j.empty() {
+			j.cookies, _ = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // never fails
+		}
+		j.cookies.SetCookies(requestURL(key), []*http.Cookie{cookie})
+		j.size += len(pair)
 	}
-	return added
+}
+
+// header returns the value of the Cookie header for key.
+func (j *jar) header(key string) string {
+	if j.empty() {
+		return ""
+	}
+	var pairs []string
+	for _, cookie := range j.cookies.Cookies(requestURL(key)) {
+		pairs = append(pairs, strings.TrimPrefix(cookie.Name+"="+cookie.Value, "="))
+	}
+	return strings.Join(pairs, "; ")
 }

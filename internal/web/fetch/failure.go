@@ -10,24 +10,49 @@ import (
 	"strings"
 	"syscall"
 
-	"example.com/percolator/internal/bytesize"
+	"example.com/percolator/internal/web/internal/textutil"
 )
 
-// failure puts an error from the network into words. It never quotes the error, whose text holds
-// ports, addresses and times that differ between runs, and perhaps a proxy's credentials.
-func failure(err error) answer {
-	if errors.Is(err, errPrivateAddress) {
-		return refusal(Blocked, 0, errPrivateAddress.Error())
+// failure puts an error from the network into words. It quotes no more of the error than a line that
+// the server sent: the rest holds ports, addresses and times that differ between runs, and perhaps a
+// proxy's credentials.
+func failure(err error) result {
+	switch {
+	case errors.Is(err, errWithdrawn):
+		return result{Response: Response{Withdrawn: true}}
+	case errors.Is(err, errPrivateAddress):
+		return resultOf(Blocked, 0, errPrivateAddress.Error())
 	}
-	got := refusal(Failed, 0, "")
+	got := resultOf(Failed, 0, "")
 	got.Reason, got.fault = describe(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "proxyconnect" {
-		got.Reason, got.fault = "the proxy cannot be reached: "+got.Reason, unreachable
+		got.Reason, got.fault = "the proxy cannot be reached: "+got.Reason, noProxy
 	}
 	return got
 }
 
+// tunnelRefused is a proxy's status in answer to CONNECT.
+type tunnelRefused int
+
+func (t tunnelRefused) Error() string {
+	return "the proxy answered CONNECT with " + statusText(int(t))
+}
+
+// malformation returns what net/http says of a response that it cannot parse, which quotes the bad line.
+func malformation(err error) (string, bool) {
+	text := err.Error() // these have no types
+	for _, start := range []string{"malformed ", "bad Content-Length", "invalid empty Content-Length", "message cannot contain", "unsupported transfer", "too many transfer"} {
+		if i := strings.Index(text, start); i >= 0 {
+			return textutil.Truncate(strings.ToValidUTF8(text[i:], "?"), 200), true
+		}
+	}
+	return "", false
+}
+
 func describe(err error) (string, fault) {
+	if refused, ok := errors.AsType[tunnelRefused](err); ok {
+		return refused.Error(), noProxy
+	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		if dns.IsNotFound {
 			return "DNS: no such host", unreachable
@@ -36,6 +61,9 @@ func describe(err error) (string, fault) {
 	}
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return "TLS: " + describeCertificate(certificate.Err), unreachable
+	}
+	if what, ok := malformation(err); ok {
+		return "the answer is not valid HTTP: " + what, serverError
 	}
 	timeout, _ := errors.AsType[net.Error](err)
 	op, _ := errors.AsType[*net.OpError](err)
@@ -75,14 +103,12 @@ func is[E error](err error) bool {
 }
 
 // bodyFailure puts into words why a body could not be read.
-func (c *Client) bodyFailure(status int, err error) answer {
-	got := refusal(Failed, status, "")
+func (c *Client) bodyFailure(status int, err error) result {
+	got := resultOf(Failed, status, "")
 	switch {
 	case errors.Is(err, errTimedOut):
 		got.Reason = fmt.Sprintf("timed out: the body took longer than the limit of %s", c.options.Timeout)
-	case errors.Is(err, errTooLarge):
-		got.Reason = "the body is over the limit of " + bytesize.Format(c.options.MaxBody)
-	case is[unknownCoding](err):
+	case errors.Is(err, errTooManyCodings):
 		got.Reason = err.Error()
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		got.Reason, got.fault = "the body was cut short", serverError

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -96,8 +97,12 @@ func newClient(t testing.TB, options Options) *Client {
 	return c
 }
 
+// mustFetch returns a released Response with a copy of its body.
 func mustFetch(t testing.TB, c *Client, req Request) Response {
-	return webtest.Must(c.Fetch(t.Context(), req))
+	got := webtest.Must(c.Fetch(t.Context(), req))
+	defer got.Release()
+	got.Body = bytes.Clone(got.Body)
+	return got
 }
 
 // get fetches a URL whose host the user named.

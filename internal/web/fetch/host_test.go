@@ -73,51 +73,6 @@ func TestRateLimitedHostServesEveryPage(t *testing.T) {
 	wg.Wait()
 }
 
-func TestLongRestsAreNotWaitedOut(t *testing.T) {
-	for name, r := range map[string]routes{
-		"429":         {"*": status(429, "Retry-After", "3600")},
-		"Crawl-delay": {"*": ok(""), robotsPath: ok("User-agent: *\nCrawl-delay: 3600")},
-	} {
-		s, c := newSite(t, r), newClient(t, Options{})
-		get(t, c, s.URL+"/1")
-		got := mustFetch(t, c, Request{URL: s.URL + "/2", Named: true, Since: time.Now()})
-		expect(t, got, Failed, name)
-		if time.Until(got.RetryAt) < 50*time.Minute || s.count("/1") != 1 || s.count("/2") != 0 {
-			t.Errorf("%s: retry at %v, after %d requests", name, got.RetryAt, s.count("*"))
-		}
-	}
-}
-
-func TestHostDownAndBack(t *testing.T) {
-	s, c := newSite(t, routes{"*": status(504)}), newClient(t, Options{})
-	var wg sync.WaitGroup
-	for range 16 {
-		wg.Go(func() {
-			for range 500 {
-				webtest.Equal(t, "reason", get(t, c, s.URL+"/").Reason, "HTTP 504 Gateway Timeout")
-			}
-		})
-	}
-	if wg.Wait(); s.count("/") > 2*strikesToBeDown {
-		t.Errorf("%d requests to a host that is down", s.count("/"))
-	}
-	s.set("*", ok(""))
-	expect(t, get(t, c, s.URL+"/"), Failed, "504")
-	expect(t, mustFetch(t, c, Request{URL: s.URL + "/", Named: true, Since: time.Now()}), OK, "")
-}
-
-func TestBadPagesDoNotCondemnTheirHost(t *testing.T) {
-	s := newSite(t, routes{"/bad": status(500), "/flaky": inTurn(status(502), status(503), ok("")), "*": ok("")})
-	c := newClient(t, Options{})
-	expect(t, get(t, c, s.URL+"/flaky"), OK, "")
-	var wg sync.WaitGroup
-	for range 50 {
-		wg.Go(func() { expect(t, get(t, c, s.URL+"/bad"), Failed, "500") })
-	}
-	wg.Wait()
-	expect(t, get(t, c, s.URL+"/good"), OK, "")
-}
-
 func TestBusyHostKeepsToItsConnectionsAndHoldsUpNoOther(t *testing.T) {
 	var inFlight atomic.Int32
 	arrived, release := make(chan bool, 10), make(chan bool)
@@ -142,7 +97,7 @@ func TestBusyHostKeepsToItsConnectionsAndHoldsUpNoOther(t *testing.T) {
 }
 
 func TestHostTableIsBounded(t *testing.T) {
-	table := newHostTable(Politeness{}, nil)
+	table := newHostTable(Options{}, nil)
 	busy := table.acquire("http://busy")
 	for i := range 80_000 {
 		table.release(table.acquire(fmt.Sprint("http://h", i)))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,44 +11,23 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"syscall"
 	"time"
 
-	"code.dny.dev/ssrf"
 	"golang.org/x/net/http/httpproxy"
 
 	"example.com/percolator/internal/web/urlkey"
 )
 
-var errPrivateAddress = errors.New("the host has a private, loopback or link-local address, and no seed or setting names it")
+// route chooses a pool of connections. One dialled for a host that the user named never carries a
+// request that the address guard would have refused.
+type route struct{ guarded, lenient bool }
 
-var guard = ssrf.New(ssrf.WithAnyPort())
-
-// checkAddress is the address guard.
-func checkAddress(addr netip.Addr) error {
-	if ssrf.IPv6NAT64Prefix.Contains(addr) { // on an IPv6-only network every IPv4 host appears so
-		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
-	}
-	if guard.SafeAddr(addr.Unmap()) != nil {
-		return errPrivateAddress
-	}
-	return nil
-}
-
-// isPrivateName reports whether a hostname shows by itself that the guard would refuse it.
-func isPrivateName(hostname string) bool {
-	if addr, ok := urlkey.HostAddress(hostname); ok {
-		return checkAddress(addr) != nil
-	}
-	return urlkey.IsLoopback(hostname)
-}
-
-// network sends requests. It has two pools of connections, so that one dialled for a host that the
-// user named never carries a request that the guard would have refused.
+// network sends requests.
 type network struct {
-	open, guarded *http.Transport
-	proxyFor      func(*url.URL) (*url.URL, error)
-	lookup        func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	transports map[route]*http.Transport
+	verifier   *verifier
+	proxyFor   func(*url.URL) (*url.URL, error)
+	lookup     func(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
 func newNetwork(o Options) (*network, error) {
@@ -57,34 +35,49 @@ func newNetwork(o Options) (*network, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := func(control func(string, string, syscall.RawConn) error) *http.Transport {
-		return &http.Transport{
-			DialContext:            (&net.Dialer{Timeout: o.ConnectTimeout, Control: control}).DialContext,
-			TLSClientConfig:        &tls.Config{RootCAs: roots},
-			TLSHandshakeTimeout:    o.ConnectTimeout,
-			ForceAttemptHTTP2:      true,
-			HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-			DisableCompression:     true,
-			MaxIdleConns:           o.MaxConnections,
-			MaxIdleConnsPerHost:    o.MaxConnections,
-			IdleConnTimeout:        30 * time.Second,
-			MaxResponseHeaderBytes: 256 << 10,
-		}
-	}
 	n := &network{
-		open: transport(nil),
-		guarded: transport(func(_, address string, _ syscall.RawConn) error {
-			dialled, err := netip.ParseAddrPort(address)
-			if err != nil {
-				return err
-			}
-			return checkAddress(dialled.Addr())
-		}),
-		proxyFor: httpproxy.FromEnvironment().ProxyFunc(),
-		lookup:   net.DefaultResolver.LookupNetIP,
+		transports: map[route]*http.Transport{},
+		verifier:   newVerifier(roots),
+		proxyFor:   httpproxy.FromEnvironment().ProxyFunc(),
+		lookup:     net.DefaultResolver.LookupNetIP,
 	}
-	n.open.Proxy = func(r *http.Request) (*url.URL, error) { return n.proxyFor(r.URL) }
+	for _, r := range []route{{}, {guarded: true}, {lenient: true}, {guarded: true, lenient: true}} {
+		n.transports[r] = n.newTransport(o, r)
+	}
 	return n, nil
+}
+
+func (n *network) newTransport(o Options, r route) *http.Transport {
+	dialer := &net.Dialer{Timeout: o.ConnectTimeout}
+	t := &http.Transport{
+		DialContext:         dialer.DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: n.verifier.roots, Renegotiation: tls.RenegotiateFreelyAsClient},
+		TLSHandshakeTimeout: o.ConnectTimeout,
+		ForceAttemptHTTP2:   !r.lenient,
+		// A stream fills its receive buffer while its body waits for memory.
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second, MaxReceiveBufferPerStream: 512 << 10},
+		DisableCompression:     true,
+		MaxIdleConns:           o.MaxConnections,
+		MaxIdleConnsPerHost:    o.MaxConnections,
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		ReadBufferSize:         16 << 10,
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
+			if resp.StatusCode != http.StatusOK {
+				return tunnelRefused(resp.StatusCode)
+			}
+			return nil
+		},
+	}
+	if r.guarded {
+		dialer.Control = checkDial
+	} else {
+		t.Proxy = func(req *http.Request) (*url.URL, error) { return n.proxyFor(req.URL) }
+	}
+	if r.lenient {
+		makeLenient(t, n.verifier)
+	}
+	return t
 }
 
 // trustedRoots returns nil, which means the system's, if there is no file.
@@ -107,36 +100,26 @@ func trustedRoots(file string) (*x509.CertPool, error) {
 }
 
 func (n *network) close() {
-	n.open.CloseIdleConnections()
-	n.guarded.CloseIdleConnections()
+	for _, t := range n.transports {
+		t.CloseIdleConnections()
+	}
 }
 
-func (n *network) roundTrip(req *http.Request, guarded bool) (*http.Response, error) {
+func (n *network) roundTrip(req *http.Request, r route) (*http.Response, error) {
 	proxy, err := n.proxyFor(req.URL)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case proxy == nil && guarded:
-		return n.guarded.RoundTrip(req)
-	case guarded: // the proxy does the dialling, so the name is checked beforehand
+	}
+	if proxy != nil && r.guarded { // the proxy does the dialling, so the name is checked beforehand
 		if err := n.checkName(req.Context(), req.URL.Hostname()); err != nil {
 			return nil, err
 		}
+		r.guarded = false
 	}
 	if u := req.URL; proxy != nil && u.Scheme == "http" && u.Opaque != "" && !strings.HasPrefix(u.Opaque, "//") {
 		u.Opaque = "//" + u.Host + u.Opaque // a proxy needs the whole URL
 	}
-	return n.open.RoundTrip(req)
-}
-
-func (n *network) checkName(ctx context.Context, hostname string) error {
-	addrs, err := n.lookup(ctx, "ip", hostname)
-	for _, addr := range addrs {
-		if err := checkAddress(addr); err != nil {
-			return err
-		}
-	}
-	return err
+	return n.transports[r].RoundTrip(req)
 }
 
 // requestURL returns the URL that makes net/http send a key's path and query as they are.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"example.com/percolator/internal/web/robots"
-	"example.com/percolator/internal/web/urlkey"
 )
 
 const (
@@ -16,7 +15,7 @@ const (
 // robotsFile is the result of asking an origin for its robots.txt.
 type robotsFile struct {
 	robots.Rules
-	failure        Response // what every page gets while the file is unreachable
+	failure        result // what every page gets while the file is unreachable
 	asked, expires time.Time
 }
 
@@ -24,46 +23,47 @@ func (f *robotsFile) fresh(since time.Time) bool {
 	return f != nil && !f.asked.Before(since) && time.Now().Before(f.expires)
 }
 
-// robotsFor returns a fresh robots.txt for h. One caller fetches it while the others wait.
-func (c *Client) robotsFor(ctx context.Context, h *host, req Request) *robotsFile {
-	if file := h.robots.Load(); file.fresh(req.Since) {
-		return file
+// robotsFor returns a fresh robots.txt for a call's host. One caller fetches it while the others wait.
+func (c *Client) robotsFor(ctx context.Context, call *call) (*robotsFile, error) {
+	h := call.host
+	if file := h.robots.Load(); file.fresh(call.Since) {
+		return file, nil
 	}
-	if err := h.fetchingRobots.acquire(ctx); err != nil {
-		return &robotsFile{failure: failure(err).Response}
+	if err := acquire(ctx, call, h.fetchingRobots); err != nil {
+		return nil, err
 	}
-	defer h.fetchingRobots.release()
-	file := h.robots.Load()
-	if !file.fresh(req.Since) {
-		file = c.fetchRobots(ctx, Request{URL: h.origin + robotsPath, Named: req.Named, Since: req.Since})
-		// The guard's refusal is about this request: the next may be for a host named since.
-		if ctx.Err() == nil && file.failure.Outcome != Blocked {
-			h.robots.Store(file)
-		}
+	defer h.fetchingRobots.Release(1)
+	if file := h.robots.Load(); file.fresh(call.Since) {
+		return file, nil
 	}
-	return file
+	if !call.wanted() {
+		return nil, errWithdrawn
+	}
+	file := c.fetchRobots(ctx, Request{URL: h.origin + robotsPath, Named: call.Named, Since: call.Since, Follow: true})
+	// The guard's refusal is about this request: the next may be for a host named since.
+	if ctx.Err() == nil && file.failure.Outcome != Blocked {
+		h.robots.Store(file)
+	}
+	return file, ctx.Err()
 }
 
 func (c *Client) fetchRobots(ctx context.Context, req Request) *robotsFile {
 	now := time.Now()
 	file := &robotsFile{asked: now, expires: now.Add(robotsLifetime)}
-	var last string
-	got := follow(req, func(hop Request) answer {
-		h := c.hosts.acquire(urlkey.Origin(hop.URL))
-		defer c.hosts.release(h)
-		last = hop.URL
-		return c.tryQuickly(ctx, call{Request: hop, host: h, robots: true})
-	})
+	got := c.walk(ctx, call{Request: req, purpose: forRobots})
+	defer got.Release()
+	direct := len(got.Hops) == 1
 	switch {
 	case got.Outcome == OK:
 		file.Rules = robots.Parse(got.Body, robots.ProductToken(c.options.UserAgent))
-	case got.Outcome == Blocked && last == req.URL:
-		file.failure = got.Response
+	case got.Outcome == Blocked && direct:
+		file.failure = resultOf(Blocked, 0, got.Reason)
 	case got.Outcome == Blocked, got.Outcome == Failed && !deniesAccess(got.Status):
 		if file.expires = got.RetryAt; got.RetryAt.IsZero() {
 			file.expires = time.Now().Add(downTime)
 		}
-		file.failure = Response{Outcome: Failed, Reason: got.Reason + " (on asking for robots.txt)", RetryAt: file.expires}
+		file.failure = notAsked(got.Reason+" (on asking for robots.txt)", file.expires)
+		file.failure.HostDown, file.failure.Wall = got.fault == unreachable && direct, got.Wall
 	}
 	return file // after any other answer there is no robots.txt, and all is allowed
 }
