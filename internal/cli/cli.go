@@ -101,7 +101,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	own := []server.Operation{a.ingest(nil), a.refresh(), a.wait(), a.forget(), a.cat(), search, status, verify, inspect}
+	own := []server.Operation{a.ingest(nil), a.refresh(), a.wait(), a.forget(), a.cat(), search, status, verify, inspect, demo}
 	for _, d := range declare(append(own, server.Operations(server.Features, nil)...)) {
 		add(d.lead().Group, a.declaredCommand(d))
 	}
