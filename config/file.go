@@ -1,9 +1,6 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/cast"
-	"github.com/spf13/viper"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -36,10 +31,9 @@ func (c *Config) readFile() error {
 
 // read applies the contents of c.File: YAML, unless its name says TOML or JSON.
 func (c *Config) read(r io.Reader) error {
-	v := viper.New()
-	v.SetConfigType("yaml")
-	if format := strings.ToLower(filepath.Ext(c.File)); format == ".toml" || format == ".json" {
-		v.SetConfigType(format[1:])
+	format := "yaml"
+	if extension := strings.ToLower(filepath.Ext(c.File)); extension == ".toml" || extension == ".json" {
+		format = extension[1:]
 	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	if err != nil {
@@ -48,8 +42,9 @@ func (c *Config) read(r io.Reader) error {
 	if len(text) > maxFileBytes {
 		return fmt.Errorf("it is over the limit of %s", bytesize.Format(maxFileBytes))
 	}
-	if err := v.ReadConfig(bytes.NewReader(text)); err != nil {
-		return withLine(err, text)
+	v, err := parse(text, format)
+	if err != nil {
+		return err
 	}
 	settings := c.settings()
 	for _, key := range slices.Sorted(slices.Values(v.AllKeys())) {
@@ -63,18 +58,6 @@ func (c *Config) read(r io.Reader) error {
 		}
 	}
 	return nil
-}
-
-// withLine adds the line to a syntax error. YAML's has it already.
-func withLine(err error, text []byte) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
-	}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		return fmt.Errorf("line %d: %w", line, syntax)
-	}
-	return cmp.Or(errors.Unwrap(err), err)
 }
 
 // apply sets one key to a value from a file in dir. The other key is known to the caller.

@@ -3,6 +3,7 @@ package htmldoc
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/atom"
@@ -12,11 +13,19 @@ import (
 
 // readAttributes records the ids, links, assets and metadata of an element.
 func (p *page) readAttributes(e *element, around traits) {
+	p.references.offset = p.stack.tokens.start
 	if e.own&hasID != 0 {
 		p.addID(e.get("id"))
-		if e.atom == atom.A {
+		if e.name == "a" {
 			p.addID(e.get("name"))
 		}
+	}
+	if e.own&hasImagery != 0 {
+		p.addAsset(assetTarget, e.get("background"), "")
+		p.readStyles([]byte(e.get("style")), false)
+	}
+	if e.own&(svg|hasReference) == svg|hasReference {
+		p.readSVG(e)
 	}
 	switch e.atom {
 	case atom.A:
@@ -49,37 +58,57 @@ func (p *page) readAttributes(e *element, around traits) {
 		if isProgram(e.get("type")) {
 			p.doc.Scripts++
 		}
-		p.addAsset(e.get("src"), "")
+		p.addAsset(assetTarget, e.get("src"), "")
 	case atom.Object:
-		p.addAsset(e.get("data"), "")
+		p.addAsset(assetTarget, e.get("data"), "")
 	case atom.Input:
 		if strings.EqualFold(e.get("type"), "image") {
-			p.addAsset(e.get("src"), e.get("alt"))
+			p.addAsset(assetTarget, e.get("src"), e.get("alt"))
 		}
 	case atom.Audio, atom.Embed, atom.Source, atom.Track, atom.Video:
 		p.addMedia(e.tag)
 	}
 }
 
-// addID records an id. A browser matches a fragment both as written and decoded; anchors are kept
-// decoded only, so an id that holds escapes is kept both ways.
+func (p *page) readSVG(e *element) {
+	href, ok := e.lookup("href")
+	if !ok {
+		href, ok = e.lookup("xlink:href")
+	}
+	if ok && e.name == "a" {
+		e.link = p.addLink(href, e.get("rel"))
+		e.own |= linked
+	} else {
+		p.addAsset(assetTarget, href, "")
+	}
+}
+
+// addID records an id, and the anchors that lead to it. A browser matches a fragment both as written
+// and decoded, while anchors are kept decoded only. Code forges put a prefix before the ids of a
+// rendered file, and a script of theirs adds it to the fragment.
 func (p *page) addID(id string) {
 	if id == "" {
 		return
 	}
-	p.doc.IDs = append(p.doc.IDs, id)
-	if decoded := decodeFragment(id); decoded != id {
-		p.doc.IDs = append(p.doc.IDs, decoded)
+	short := strings.TrimPrefix(id, "user-content-")
+	for i, anchor := range [...]string{id, short, decodeFragment(short)} {
+		if i == 0 || anchor != id {
+			p.doc.IDs = append(p.doc.IDs, textutil.Truncate(anchor, maxAnchor))
+		}
 	}
 }
 
 func (p *page) readMeta(t *tag) {
 	content := t.get("content")
-	switch name := strings.ToLower(strings.TrimSpace(t.get("name"))); name {
+	switch strings.ToLower(strings.TrimSpace(t.get("name"))) {
 	case "description":
 		p.doc.Description = cmp.Or(p.doc.Description, label(collapse(content), maxLabel))
 	case "robots", robotName:
 		p.doc.obey(content)
+	}
+	switch strings.ToLower(cmp.Or(t.get("property"), t.get("name"))) {
+	case "og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src":
+		p.addAsset(previewTarget, content, "")
 	}
 	if strings.EqualFold(t.get("http-equiv"), "refresh") {
 		if target := refreshTarget(content); target != "" {
@@ -103,6 +132,8 @@ func refreshTarget(content string) string {
 	return target
 }
 
+var assetRelations = []string{"stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon", "manifest"}
+
 func (p *page) readLink(t *tag) {
 	href, ok := t.lookup("href")
 	if !ok {
@@ -110,8 +141,8 @@ func (p *page) readLink(t *tag) {
 	}
 	rel := t.get("rel")
 	p.addRelation(href, rel, t.get("hreflang"))
-	if hasWord(rel, "stylesheet") || hasWord(rel, "icon") || hasWord(rel, "apple-touch-icon") || hasWord(rel, "manifest") {
-		p.addAsset(href, "")
+	if slices.ContainsFunc(assetRelations, func(word string) bool { return hasWord(rel, word) }) {
+		p.addAsset(assetTarget, href, "")
 	}
 }
 
@@ -131,13 +162,13 @@ func (p *page) addMedia(t *tag) {
 	alt := t.get("alt")
 	for _, a := range t.attributes {
 		switch a.Key {
-		case "src", "poster":
-			p.addAsset(a.Val, alt)
-		case "srcset":
+		case "src", "poster", "data-src", "data-lazy-src", "data-original", "data-poster":
+			p.addAsset(assetTarget, a.Val, alt)
+		case "srcset", "data-srcset", "data-lazy-srcset":
 			for set := a.Val; set != ""; {
 				var image string
 				image, set = cutImageCandidate(set)
-				p.addAsset(image, alt)
+				p.addAsset(assetTarget, image, alt)
 			}
 		}
 	}
@@ -145,9 +176,8 @@ func (p *page) addMedia(t *tag) {
 
 // cutImageCandidate takes the first URL off a srcset. A URL may hold commas, but not end in one.
 func cutImageCandidate(set string) (image, rest string) {
-	const space = " \t\n\f\r"
-	set = strings.TrimLeft(set, space+",")
-	end := textutil.IndexAnyOrEnd(set, space)
+	set = strings.TrimLeft(set, asciiSpace+",")
+	end := textutil.IndexAnyOrEnd(set, asciiSpace)
 	image, rest = set[:end], set[end:]
 	if !strings.HasSuffix(image, ",") {
 		_, rest, _ = strings.Cut(rest, ",") // past the descriptors

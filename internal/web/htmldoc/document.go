@@ -19,9 +19,10 @@ import (
 
 // Source is a page as its server sent it.
 type Source struct {
-	Key, ContentType string
-	Header           http.Header // may be nil
-	Body             []byte
+	Key         string
+	ContentType string      // well-formed, as the fetch package gives it
+	Header      http.Header // may be nil
+	Body        []byte
 }
 
 // Options say what to derive from a Source.
@@ -83,8 +84,8 @@ type Parser struct {
 // NewParser returns a Parser, which remembers a few megabytes of resolved links.
 func NewParser() *Parser { return &Parser{urlkey.NewResolver()} }
 
-// Parse derives a Document. HTML and XHTML have all of it, plain text has text, and any other body
-// has only what its header says. Parse fails only on a page past a limit.
+// Parse derives a Document. HTML and XHTML have all of it, plain text has text, and a style sheet
+// has assets. Any body has what its header says. Parse fails only on a page past a limit.
 func (p *Parser) Parse(src Source, o Options) (*Document, error) {
 	page := newPage(src, o)
 	defer page.release()
@@ -145,6 +146,7 @@ const (
 	typeHTML  = "text/html"
 	typeXHTML = "application/xhtml+xml"
 	typePlain = "text/plain"
+	typeCSS   = "text/css"
 )
 
 // IsHTML reports whether a Content-Type is that of HTML or XHTML.

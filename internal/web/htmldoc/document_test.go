@@ -53,6 +53,10 @@ func TestLinks(t *testing.T) {
 		`<template shadowrootmode=open><a href=/1></template>`:                                                                         "/1",
 		`<!-- <a href=/no> --><script>"<a href=/no>"</script><textarea><a href=/no></textarea>`:                                        "",
 		`<div hidden><a href=/1></div><link rel=next href=/no><img src=/no>`:                                                           "/1",
+		`<svg><path/><p>hi</p><script>for(i=0;i<n;i++){}</script><a href=/real>`:                                                       "/real",
+		`<svg><a xlink:href=/1 /><foreignObject><style><a href=/no></style></foreignObject><style><a href=/2>`:                         "/1 /2",
+		`<a href=/cdn-cgi/l/email-protection#a1b2><a href="/cdn-cgi/content?id=1">`:                                                    "",
+		`<a href="/x?utm_source=a"><a href="/x;jsessionid=1"><a href="c?sectok=1"><a href="//o/?gclid=1">`:                             "/x http://o/?gclid=1",
 		`<?xml version="1.0"?><svg><title/><style/></svg><a href=/1>`:                                                                  "/1",
 		"<script " + strings.Repeat("x ", hugeTag) + "><a href=/no></script><a href=/1 " + strings.Repeat("x ", 9000) + "><a href=/2>": "/1 /2",
 		strings.Repeat("<div>", 5000) + "<a href=/1>":                                                                                  "/1",
@@ -71,6 +75,9 @@ func TestLinkTextAndAnchors(t *testing.T) {
 		{URL: "http://h/y", Text: "pic"},
 		{URL: "http://h/z", Text: strings.Repeat("é", 100)},
 	})
+	webtest.Equal(t, "a forge's ids", parseHTML(`<p id=user-content-usage>`).IDs, []string{"usage", "user-content-usage"})
+	webtest.Equal(t, "reopened and folded away", parseHTML(`<p><a href=/1><p>one</a><ul style=display:none><a href=/2>two</a>`).Links,
+		[]Link{{URL: "http://h/1", Text: "one"}, {URL: "http://h/2", Text: "two"}})
 	webtest.Equal(t, "own anchors", doc.OwnAnchors, []string{"own", "own2"})
 	webtest.Equal(t, "ids", doc.IDs, []string{"a b", "a%20b", "old", "é"})
 }
@@ -84,15 +91,33 @@ func TestAssets(t *testing.T) {
 	webtest.Equal(t, "unasked", webtest.Must(NewParser().Parse(htmlSource(body), Options{})).Assets, nil)
 }
 
+func TestAssetsInStylesAndLazyImages(t *testing.T) {
+	const css = `@import "/1"; @import URL( '/2' ) print; @namespace s url(/no); /* url(/no) */
+a { content: "url(/no)"; background: url(/\33 x\)), url(data:,no), url(#no), url(), my-url(/no) }`
+	assets := func(doc *Document) string { return strings.ReplaceAll(strings.Join(doc.Assets, " "), "http://h", "") }
+	webtest.Equal(t, "a style sheet", assets(webtest.Must(NewParser().Parse(Source{Key: pageKey, ContentType: typeCSS, Body: []byte(css)}, Options{Assets: true}))), "/1 /2 /3x)")
+	webtest.Equal(t, "a page", assets(parseHTML(`<style>`+css+`</style><body background=/4><p style="background:url(&quot;/5&quot;)">
+<meta property=og:image content=/6><img data-src=/7 data-srcset="/8 2x"><svg><use href=/9#icon /><use href=#no /></svg>`)), "/1 /2 /3x) /4 /5 /6 /7 /8 /9")
+}
+
 func TestText(t *testing.T) {
 	for body, want := range map[string]string{
-		"<title>T</title><p>a\r\n b</p><p>c<b>d</b>e<br>f&nbsp;&amp; ©":            "T a b cde f & ©",
-		`<script nonce=1>x</script><style>y</style><input type=hidden value=z>a`:   "a",
-		`<noscript><b>a</b></noscript><template>x</template><iframe>x</iframe>`:    "a",
-		`a<div hidden><div>x</div>x</div>b`:                                        "ab",
-		`<ul><li hidden>x<li>a</ul><p hidden>x<p>b<table><td hidden>x<td>c`:        "a b c",
-		`<svg><title>x</title><text><![CDATA[a]]></text></svg> 1 <2 &lt; <!--x-->`: "a 1 <2 <",
-		"a\x00b</p>c": "ab c",
+		"<title>T</title><p>a\r\n b</p><p>c<b>d</b>e<br>f&nbsp;&amp; ©":                                                "T a b cde f & ©",
+		`<script nonce=1>x</script><style>y</style><input type=hidden value=z>a`:                                       "a",
+		`<noscript><b>a</b></noscript><template>x</template><iframe>x</iframe>`:                                        "a",
+		`a<div hidden><div>x</div>x</div>b`:                                                                            "ab",
+		`<ul><li hidden>x<li>a</ul><p hidden>x<p>b<table><td hidden>x<td>c`:                                            "a b c",
+		`<svg><title>x</title><text><![CDATA[a]]></text></svg> 1 <2 &lt; <!--x-->`:                                     "a 1 <2 <",
+		`<ul><li hidden><span>x<li>a</ul><p hidden><b>x<div>b</div>`:                                                   "a b",
+		`<table hidden>a<td>x</table><p><i hidden>x<p>x</i>b`:                                                          "a b",
+		`<svg>x<desc>x</desc><defs><text>x</text></defs><text>a</text><text display=none>x</text><text>b</text></svg>`: "a b",
+		`<math><semantics><mi>a</mi><annotation>x</annotation></semantics></math>`:                                     "a",
+		`<dialog>x</dialog><dialog open>a</dialog><p popover>x</p><details>b</details><ruby>c<rp>x</rp></ruby>`:        "a b c",
+		`<i style="color:red; DISPLAY : None !important; display:block">x</i><i hidden style=display:inline>a</i>`:     "a",
+		`<i style="display:none;display:inline">a</i><i style="/*;display:none;*/content:';display:none;'">b</i>`:      "ab",
+		`<p style=visibility:hidden>x<i style=visibility:visible>a</i>`:                                                "a",
+		`<body hidden style=display:none>a`:                                                                            "a",
+		"a\x00b</p>c":                                                                                                  "ab c",
 	} {
 		webtest.Equal(t, body, Text(typeHTML, []byte(body)), want)
 	}
@@ -107,7 +132,14 @@ func TestCharsets(t *testing.T) {
 	utf16 := webtest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("<title>Да</title>"))
 	for _, c := range []struct{ contentType, body, want string }{
 		{typeHTML, "<meta charset=windows-1251><title>\xc4\xe0</title>", "Да"},
-		{typeHTML, padding + "<meta charset=windows-1251><title>\xc4\xe0</title>", "Да"},
+		{typeHTML, padding + "<meta charset=windows-1251><title>\xc4\xe0</title>", "Äà"},
+		{typeHTML, "<meta charset=utf-16><title>Да\xe9</title>", "Да\ufffd"},
+		{typeHTML, "<!-- <meta charset=utf-8> --><title>caf\xe9</title>", "café"},
+		{typeHTML, "<title>Да</title>" + padding + "\xe9", "Да \ufffd"},
+		{typeHTML, "<meta charset=latin1><title>é</title>", "Ã©"},
+		{"text/html; charset=nonsense", "<meta charset=windows-1251>\xc4\xe0", "Да"},
+		{typePlain, "<meta charset=koi8-r>Да", "<meta charset=koi8-r>Да"},
+		{typePlain, "caf\xe9", "café"},
 		{"text/html; charset=KOI8-R", "<meta charset=windows-1251><title>\xe4\xc1</title>", "Да"},
 		{typeXHTML, "<?xml version='1.0' encoding='windows-1251'?><title>\xc4\xe0</title>", "Да"},
 		{"text/html; charset=latin1", "\ufeff<title>Да</title>", "Да"},
@@ -121,6 +153,26 @@ func TestCharsets(t *testing.T) {
 	}
 	webtest.Equal(t, "a query is in its page's encoding",
 		targets(parseHTML("<meta charset=windows-1251><a href='/\xc4?\xc4&#233;'>")), "/%D0%94?%C4%26%23233%3B")
+}
+
+func TestParameterOptions(t *testing.T) {
+	src := Source{Key: "http://h/?utm_id=1", ContentType: typeHTML, Body: []byte(`<a href=#own><a href="/x?gclid=1&sort=2">`)}
+	for want, options := range map[string]Options{
+		"/x?sort=2": {}, "/x": {DropParams: []string{"sort"}}, "/x?gclid=1&sort=2": {KeepParams: true},
+	} {
+		webtest.Equal(t, "links", targets(webtest.Must(NewParser().Parse(src, options))), want)
+	}
+}
+
+func TestWhatIsTooLongToStore(t *testing.T) {
+	fits, tooLong := "/"+strings.Repeat("中", 3000), "/"+strings.Repeat("中", 3700)
+	doc := parseHTML(fmt.Sprintf(`<a href=%s><a href="%s#%[2]s"><img src=%[1]s><link rel=canonical href=%[2]s>`, fits, tooLong))
+	webtest.Equal(t, "links", targets(doc), "/"+strings.Repeat("%E4%B8%AD", 3000))
+	webtest.Equal(t, "the rest", len(doc.Assets)+len(doc.Canonical)+len(doc.Malformed), 0)
+
+	doc = parseHTML(fmt.Sprintf(`<a href=#a%s id=a%[1]s>`, tooLong))
+	webtest.Equal(t, "a long anchor still holds", doc.OwnAnchors, doc.IDs)
+	webtest.Equal(t, "its length", len(doc.IDs[0]) <= maxAnchor, true)
 }
 
 func TestLinkLimits(t *testing.T) {

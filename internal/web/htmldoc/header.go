@@ -19,7 +19,10 @@ var (
 
 // readHeader adds what a response's header says to what its body said.
 func (p *page) readHeader(header http.Header) {
-	p.references.inHeader = true
+	p.references.offset = -1
+	if target := refreshTarget(header.Get("Refresh")); target != "" {
+		p.addLink(p.absolute(target), "")
+	}
 	for _, value := range header["X-Robots-Tag"] {
 		p.doc.obey(value)
 	}

@@ -88,21 +88,3 @@ func isBreadcrumbLabel(label string) bool {
 	return strings.EqualFold(label, "breadcrumb") || strings.EqualFold(label, "breadcrumbs") ||
 		strings.HasSuffix(label, "schema.org/BreadcrumbList")
 }
-
-// inside returns the traits in force inside an element, given its own and those in force around it.
-func inside(own, around traits) traits {
-	within := around | own&inherited
-	if own&sketchMain != 0 {
-		within = around&^sketchMenu | own&inherited
-		within = within&^sketchMenu | own&sketchMenu
-	}
-	switch {
-	case own&mainContent != 0:
-		return within &^ furniture
-	case own&header != 0 && around&(sectioned|mainContent) == 0,
-		own&footer != 0 && around&quoted == 0,
-		own&likelyMenu != 0 && around&mainContent == 0:
-		return within | furniture
-	}
-	return within
-}

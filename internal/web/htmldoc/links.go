@@ -11,7 +11,7 @@ import (
 	"example.com/percolator/internal/web/urlkey"
 )
 
-// maxLinkBytes bounds a page's keys together, which a long base URL multiplies.
+// maxLinkBytes bounds a page's keys and anchors together, which a long base URL multiplies.
 const maxLinkBytes = 64 << 20
 
 var (
@@ -49,7 +49,21 @@ func (r *resolution) keyOf(ref string) string {
 	if r.legacy != nil {
 		ref = encodeQuery(ref, r.legacy)
 	}
-	return r.resolver.Resolve(r.base, ref)
+	key := r.resolver.Resolve(r.base, ref)
+	if key != r.key && !r.KeepParams {
+		key = urlkey.DropParams(r.key, key, r.DropParams)
+	}
+	if !urlkey.Fit(r.key, key) || isScriptsOnly(key) {
+		return ""
+	}
+	return key
+}
+
+// isScriptsOnly reports whether a key is one that Cloudflare writes into pages and no visitor asks
+// for: a script turns it into a mailto: link, or it is bait for robots.
+func isScriptsOnly(key string) bool {
+	target := urlkey.RequestTarget(key)
+	return strings.HasPrefix(target, "/cdn-cgi/l/") || strings.HasPrefix(target, "/cdn-cgi/content?")
 }
 
 // take is keyOf for what goes into the Document. It notes a malformed reference, and uses up room.
@@ -77,6 +91,9 @@ func (r *resolution) links() {
 	for i := range targets {
 		t := &targets[i]
 		t.URL = r.take(t.URL)
+		for _, anchor := range t.Anchors {
+			r.room -= len(anchor)
+		}
 		switch t.URL {
 		case "":
 		case r.key:
@@ -114,11 +131,11 @@ func (r *resolution) assets() {
 	for kind := assetTarget; kind < targetKinds; kind++ {
 		for _, t := range r.references.targets[kind].list {
 			if r.Assets && kind != frameTarget {
-				if key := r.take(t.URL); key != "" && key != r.key {
+				if key := r.take(t.URL); key != "" && key != r.key && urlkey.Fit(key, key) {
 					r.doc.Assets = append(r.doc.Assets, key)
 				}
 			}
-			if key := r.insecureKey(t.URL); key != "" {
+			if key := r.insecureKey(t.URL); key != "" && kind != previewTarget {
 				r.doc.Insecure = append(r.doc.Insecure, key)
 			}
 		}

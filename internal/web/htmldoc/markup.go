@@ -21,7 +21,7 @@ type fragment struct {
 // markupName returns the name under which an element is written, or "" if only its content is.
 func markupName(e *element) string {
 	switch {
-	case e.within&unseen != 0:
+	case e.within&undisplayed != 0, e.reopened:
 		return ""
 	case e.own&preformatted != 0:
 		return "pre"
@@ -35,14 +35,14 @@ func markupName(e *element) string {
 
 func (p *page) addStartTag(e *element) {
 	if name := markupName(e); name != "" {
-		e.markupStart = len(p.markup)
+		e.markupStart, e.inMarkup = len(p.markup), true
 		token := html.Token{Type: html.StartTagToken, Data: name, Attr: e.attributes}
 		p.markup = append(p.markup, fragment{token.Type, token.String(), e.own, e.within, 0})
 	}
 }
 
 func (p *page) addEndTag(e *element) {
-	if name := markupName(e); name != "" && e.own&void == 0 {
+	if name := markupName(e); name != "" && e.inMarkup && e.own&void == 0 {
 		p.markup = append(p.markup, fragment{html.EndTagToken, "</" + name + ">", e.own, e.within, e.markupStart})
 	}
 }

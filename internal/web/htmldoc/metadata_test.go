@@ -23,6 +23,14 @@ func TestMetadata(t *testing.T) {
 	webtest.Equal(t, "a PDF", webtest.Must(NewParser().Parse(pdf, Options{})), &Document{Canonical: "http://h/p", NoIndex: true})
 }
 
+func TestRefreshHeader(t *testing.T) {
+	for value, want := range map[string]string{"0; url=next": "/a/b/next", "5,'/é'": "/%C3%A9", "30": ""} {
+		src := htmlSource(`<base href=/other/>`)
+		src.Header = http.Header{"Refresh": {value}}
+		webtest.Equal(t, value, targets(webtest.Must(NewParser().Parse(src, Options{}))), want)
+	}
+}
+
 func TestRobotsDirectives(t *testing.T) {
 	for directives, want := range map[string][2]bool{
 		"NOINDEX,nofollow":                  {true, true},
@@ -58,7 +66,7 @@ func TestMalformedAndInsecure(t *testing.T) {
 
 func TestOccurrences(t *testing.T) {
 	src := htmlSource("\ufeff<link rel=canonical href=/c>\r\né <a href='/x#%C3%A9'>one</a><a\nhref=/x><img src=/i alt=two></a>\r<img src=/i>\n" +
-		`<a href=mailto:a@h>no</a><a href="http://[">bad</a><a href=#own></a>`)
+		`<a href=mailto:a@h>no</a><a href="http://[">bad</a><a href=#own></a>` + "<style>\r\n\r\n a{b:url(/s)}</style>")
 	src.Header = http.Header{"Link": {"</fr>; rel=alternate; hreflang=fr"}}
 	webtest.Equal(t, "occurrences", webtest.Must(NewParser().Parse(src, Options{Occurrences: true})).Occurrences, []Occurrence{
 		{KindCanonical, "http://h/c", "", "/c", "", 1, 1},
@@ -69,6 +77,7 @@ func TestOccurrences(t *testing.T) {
 		{KindAsset, "http://h/i", "", "/i", "", 4, 1},
 		{KindMalformed, "", "", "http://[", "bad", 5, 26},
 		{KindLink, pageKey, "own", "#own", "", 5, 52},
+		{KindAsset, "http://h/s", "", "/s", "", 7, 6},
 		{KindHreflang, "http://h/fr", "", "http://h/fr", "fr", 0, 0},
 	})
 	webtest.Equal(t, "unasked", webtest.Must(NewParser().Parse(src, Options{})).Occurrences, nil)

@@ -26,8 +26,8 @@ type Occurrence struct {
 	Anchor string // of a link, as in Link.Anchors
 	Raw    string // as written; if malformed, as in Document.Malformed
 	Text   string // a link's own text, an image's alt, or the language of an hreflang
-	// Line and Column are those of the tag's "<". They count from 1, columns in characters.
-	// Both are 0 for what the response's header holds.
+	// Line and Column are those of the tag's "<", or of a url() in a style sheet. They count from 1,
+	// columns in characters. Both are 0 for what the response's header holds.
 	Line, Column int
 }
 
@@ -36,16 +36,13 @@ type occurrence struct {
 	offset int // in the body, or -1
 }
 
-// addOccurrence records a reference in the current token. It returns its index, or -1 if none is wanted.
+// addOccurrence records a reference at the current offset. It returns its index, or -1 if none is wanted.
 func (p *page) addOccurrence(kind Kind, raw, text string) int {
 	if !p.Occurrences {
 		return -1
 	}
 	r := &p.references
-	o := occurrence{Occurrence{Kind: kind, Raw: raw, Text: label(collapse(text), maxLinkText)}, p.stack.tokens.start}
-	if r.inHeader {
-		o.offset = -1
-	}
+	o := occurrence{Occurrence{Kind: kind, Raw: raw, Text: label(collapse(text), maxLinkText)}, r.offset}
 	r.occurrences = append(r.occurrences, o)
 	return len(r.occurrences) - 1
 }

@@ -36,6 +36,7 @@ type findings struct {
 	text              visibleText
 	references        references
 	alts              []string // of the images in links and headings
+	hiddenLabel       []byte   // the hidden text of the latest link
 	markup            []fragment
 }
 
@@ -45,6 +46,10 @@ type element struct {
 	own    traits // the tag's, as its place amends them
 	within traits // in force inside it
 	serial int    // counts the page's elements
+
+	reopened bool // it goes on with a formatting element that was closed early
+	ended    bool // it has had its end tag, and closes with the elements that are open inside it
+	inMarkup bool
 
 	textStart, altStart, markupStart int // how much of each there was before it
 	link                             openLink
@@ -57,7 +62,7 @@ var pages = sync.Pool{New: func() any { return new(page) }}
 func newPage(src Source, o Options) *page {
 	p := pages.Get().(*page)
 	p.Options, p.key, p.media = o, src.Key, textutil.MediaType(src.ContentType)
-	if p.media == typePlain || IsHTML(p.media) {
+	if p.media == typePlain || p.media == typeCSS || IsHTML(p.media) {
 		p.body, p.legacy = toUTF8(src.ContentType, src.Body)
 	}
 	return p
@@ -104,6 +109,8 @@ func (p *page) scan() {
 	case typeHTML, typeXHTML:
 		p.stack.page, p.stack.xhtml = p, p.media == typeXHTML
 		p.stack.run(p.body)
+	case typeCSS:
+		p.readStyles(p.body, true)
 	case typePlain:
 		p.hasMain = true
 		pre := element{tag: preTag, own: preTag.traits | mainContent}
@@ -113,8 +120,6 @@ func (p *page) scan() {
 	}
 }
 
-var preTag = impliedTag(atom.Pre)
-
 // enter begins an element.
 func (p *page) enter(e, parent *element) {
 	p.elements++
@@ -123,26 +128,27 @@ func (p *page) enter(e, parent *element) {
 		e.own = p.selection.amend(e.serial, e.own)
 	}
 	switch {
-	case e.atom == atom.Title && (p.hasTitle || parent.within&foreign != 0):
+	case e.atom == atom.Title && p.hasTitle:
 		e.own = unseen
 	case e.atom == atom.Title:
 		e.own |= titleText
-	case e.atom == atom.Header && parent.within&sketchMain != 0:
-		e.own &^= sketchMenu
 	}
 	if parent.within&inert == 0 {
 		if p.tree != nil && e.serial <= maxElements {
 			p.tree.addElement(e, parent)
 		}
-		if e.own&(hasID|hasReference) != 0 {
+		if e.own&(hasID|hasReference|hasImagery) != 0 && !e.reopened {
 			p.readAttributes(e, parent.within)
 		}
 	}
 	e.within = inside(e.own, parent.within)
-	p.hasMain = p.hasMain || e.own&mainContent != 0 && e.within&unseen == 0
+	p.hasMain = p.hasMain || e.own&mainContent != 0 && e.within&undisplayed == 0
 	p.separate(e.own, e.within)
-	if e.atom == atom.Br && e.within&(preformatted|unseen) == preformatted {
+	if e.atom == atom.Br && e.within&(preformatted|undisplayed) == preformatted {
 		p.text.write([]byte("\n"), e.within, p.keepMarkup)
+	}
+	if e.own&linked != 0 {
+		p.hiddenLabel = p.hiddenLabel[:0]
 	}
 	e.textStart, e.altStart = len(p.text.buf), len(p.alts)
 	if p.keepMarkup {
@@ -150,7 +156,16 @@ func (p *page) enter(e, parent *element) {
 	}
 }
 
-// amend gives the html or body element the attributes of a tag that names it.
+// move gives an open element another parent, for the content that is still to come.
+func (p *page) move(e, parent *element) {
+	wasUndisplayed := e.within&undisplayed != 0
+	e.within = inside(e.own, parent.within)
+	if wasUndisplayed {
+		p.separate(e.own, e.within)
+	}
+}
+
+// amend gives the html, head or body element the attributes of a tag that names it.
 func (p *page) amend(e *element, t *tag) {
 	if e.node != nil {
 		e.node.Attr = append(e.node.Attr, t.attributes...)
@@ -163,9 +178,9 @@ func (p *page) leave(e *element) {
 	switch {
 	case e.own&linked != 0:
 		p.references.describe(e.link, p.labelOf(e))
-	case e.own&titleText != 0 && e.within&unseen == 0:
+	case e.own&titleText != 0 && e.within&undisplayed == 0:
 		p.doc.Title, p.hasTitle = label(p.text.buf[e.textStart:], maxLabel), true
-	case e.own&inH1 != 0 && p.doc.H1 == "" && e.within&unseen == 0:
+	case e.own&inH1 != 0 && p.doc.H1 == "" && e.within&undisplayed == 0:
 		p.doc.H1 = label(p.labelOf(e), maxLabel)
 	}
 	p.separate(e.own, e.within)
@@ -174,13 +189,18 @@ func (p *page) leave(e *element) {
 	}
 }
 
-// labelOf returns the text of an element, or failing that the alt of its first image that has one.
+// labelOf returns the text of a link or heading. Failing that it takes the alt of an image inside,
+// or the text of a link in a menu that is folded away.
 func (p *page) labelOf(e *element) []byte {
-	text := p.text.buf[e.textStart:]
-	if isBlank(text) && e.altStart < len(p.alts) {
+	switch text := p.text.buf[e.textStart:]; {
+	case !isBlank(text):
+		return text
+	case e.altStart < len(p.alts):
 		return collapse(p.alts[e.altStart])
+	case e.own&linked != 0:
+		return p.hiddenLabel
 	}
-	return text
+	return nil
 }
 
 // characters adds text to an element.
@@ -188,18 +208,27 @@ func (p *page) characters(text []byte, parent *element) {
 	if parent.node != nil && parent.within&inert == 0 {
 		p.tree.addText(text, parent)
 	}
-	if parent.within&unseen != 0 {
-		return
-	}
-	p.text.write(text, parent.within, p.keepMarkup)
-	if p.keepMarkup {
-		p.addText(text, parent.within)
+	switch within := parent.within; {
+	case within&textless == 0:
+		p.text.write(text, within, p.keepMarkup)
+		if p.keepMarkup {
+			p.addText(text, within)
+		}
+	case within&(linked|unseen) == linked:
+		p.hiddenLabel = appendCollapsed(p.hiddenLabel, text)
+	case parent.name == "style" && within&inert == 0:
+		tokens, inPlace := &p.stack.tokens, parent.traits&rawText != 0
+		if inPlace {
+			text = p.body[tokens.start:tokens.end] // with its line ends as they were
+		}
+		p.references.offset = tokens.start
+		p.readStyles(text, inPlace)
 	}
 }
 
 // separate marks the edge of an element in the text.
 func (p *page) separate(own, within traits) {
-	if own&(block|spaced) != 0 && within&unseen == 0 {
+	if own&(block|spaced) != 0 && within&undisplayed == 0 {
 		p.text.separate(gapAround(own))
 	}
 }

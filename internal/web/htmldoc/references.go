@@ -3,13 +3,17 @@ package htmldoc
 import (
 	"strings"
 
+	"example.com/percolator/internal/web/internal/textutil"
 	"example.com/percolator/internal/web/urlkey"
 )
 
 // MaxLinks bounds the differently written links on a page, and likewise its assets.
 const MaxLinks = 250_000
 
-const maxLinkText = 200
+const (
+	maxLinkText = 200
+	maxAnchor   = 1000 // bytes of an anchor or id that are compared
+)
 
 // targetKind is what a page wants of a URL.
 type targetKind uint8
@@ -17,7 +21,8 @@ type targetKind uint8
 const (
 	linkTarget targetKind = iota
 	assetTarget
-	frameTarget // loaded with the page, and a link too
+	previewTarget // an asset that other sites load, to show a link to the page
+	frameTarget   // loaded with the page, and a link too
 	targetKinds
 )
 
@@ -26,7 +31,7 @@ const (
 type references struct {
 	base     string
 	hasBase  bool
-	inHeader bool // the body has been read
+	offset   int // in the body, of what is being read; -1 for the header
 	overflow bool
 
 	targets   [targetKinds]targetSet
@@ -116,12 +121,12 @@ func (p *page) wantsAssets() bool { return p.Assets || p.Occurrences || isSecure
 
 func isSecure(key string) bool { return strings.HasPrefix(key, "https:") }
 
-func (p *page) addAsset(ref, text string) {
+func (p *page) addAsset(kind targetKind, ref, text string) {
 	if !p.wantsAssets() {
 		return
 	}
-	if ref = urlkey.CleanReference(ref); ref != "" && ref[0] != '#' {
-		p.references.add(assetTarget, ref)
+	if ref = urlkey.CleanReference(ref); ref != "" && ref[0] != '#' && !strings.HasPrefix(ref, "data:") {
+		p.references.add(kind, ref)
 		p.addOccurrence(KindAsset, ref, text)
 	}
 }
@@ -165,7 +170,7 @@ func anchorOf(fragment string) string {
 	if anchor = decodeFragment(anchor); strings.EqualFold(anchor, "top") {
 		return ""
 	}
-	return anchor
+	return textutil.Truncate(anchor, maxAnchor)
 }
 
 func decodeFragment(s string) string {

@@ -35,20 +35,17 @@ func SketchOf(text string) Sketch {
 type weight uint8
 
 const (
-	menuText weight = iota
+	templateText weight = iota
 	linkText
 	prose
-	mainProse
 )
 
 func (p *page) weightOf(within traits) weight {
 	switch {
-	case within&sketchMenu != 0:
-		return menuText
+	case !p.isMain(within):
+		return templateText
 	case within&linked != 0:
 		return linkText
-	case within&sketchMain != 0:
-		return mainProse
 	}
 	return prose
 }
@@ -56,7 +53,7 @@ func (p *page) weightOf(within traits) weight {
 // similarityHashes hashes the weightiest text that has any words.
 func (p *page) similarityHashes() (uint64, Sketch) {
 	runs := p.text.runs
-	for _, least := range []weight{mainProse, prose, linkText, menuText} {
+	for _, least := range []weight{prose, linkText, templateText} {
 		var s shingler
 		start := 0
 		for i, run := range runs {

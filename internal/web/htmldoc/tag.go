@@ -9,77 +9,100 @@ import (
 
 // tag is a start or end tag, and all that follows from it alone. It is shared, and never changed.
 type tag struct {
-	kind       html.TokenType
-	name       string
-	atom       atom.Atom
-	traits     traits
-	attributes []html.Attribute
+	name               string
+	atom               atom.Atom // 0 for an unknown or foreign element
+	isEnd, selfClosing bool
+	traits             traits
+	attributes         []html.Attribute
 }
 
-func newTag(kind html.TokenType, tokenizer *html.Tokenizer) *tag {
-	token := tokenizer.Token()
-	t := &tag{kind, token.Data, token.DataAtom, elementTraits[token.Data], token.Attr}
-	for _, a := range t.attributes {
-		t.traits = t.amendedBy(a.Key, a.Val)
-	}
+func newTag(token html.Token) *tag {
+	t := &tag{name: token.Data, atom: token.DataAtom, attributes: token.Attr,
+		isEnd: token.Type == html.EndTagToken, selfClosing: token.Type == html.SelfClosingTagToken}
+	t.classify(elementTraits[t.name])
 	return t
 }
 
 // impliedTag returns the start tag of an element that a page may leave out.
-func impliedTag(a atom.Atom) *tag {
-	return &tag{kind: html.StartTagToken, name: a.String(), atom: a, traits: elementTraits[a.String()]}
+func impliedTag(a atom.Atom) *tag { return new(tag).renamed(a) }
+
+func (t tag) renamed(a atom.Atom) *tag {
+	t.name, t.atom = a.String(), a
+	t.classify(elementTraits[t.name])
+	return &t
+}
+
+// inNamespace returns the tag as one of SVG or MathML.
+func (t tag) inNamespace(namespace traits) *tag {
+	t.atom = 0
+	t.classify(namespace | foreignTraits[namespace][t.name])
+	return &t
+}
+
+// classify sets the traits, from those of the element's name and from the attributes.
+func (t *tag) classify(byName traits) {
+	t.traits = byName
+	for _, a := range t.attributes {
+		t.traits = t.amendedBy(a.Key, a.Val)
+	}
+	if style := t.get("style"); style != "" {
+		t.traits = t.styledBy(styleValue(style, "display"), styleValue(style, "visibility"))
+	}
 }
 
 func (t *tag) amendedBy(name, value string) traits {
-	switch name {
-	case "id":
-		return t.traits | hasID | t.landmarkByID(value) | t.oldLandmark(value, false)
-	case "name":
-		if t.atom == atom.A {
-			return t.traits | hasID
-		}
-	case "class":
-		return t.landmarkByClass(value) | t.oldLandmark(value, false)
-	case "role":
-		return t.landmarkByRole(value) | t.oldLandmark(value, true)
-	case "aria-label", "itemtype":
-		if isBreadcrumbLabel(value) {
-			return t.traits | furniture
-		}
-	case "hidden":
-		if !strings.EqualFold(value, "until-found") {
-			return t.traits | unseen
-		}
-	case "shadowrootmode": // such a template is displayed, with no script
-		if t.atom == atom.Template {
-			return t.traits &^ (unseen | inert)
-		}
+	switch {
+	case name == "id":
+		return t.traits | hasID | t.landmarkByID(value)
+	case name == "name" && t.name == "a":
+		return t.traits | hasID
+	case name == "class":
+		return t.landmarkByClass(value)
+	case name == "role":
+		return t.landmarkByRole(value)
+	case (name == "aria-label" || name == "itemtype") && isBreadcrumbLabel(value):
+		return t.traits | furniture
+	case name == "style" && strings.Contains(value, "("), name == "background" && t.traits&block != 0:
+		return t.traits | hasImagery
+	case t.traits&svg != 0 && name == "display":
+		return t.styledBy(value, "")
+	case t.traits&svg != 0 && name == "visibility":
+		return t.styledBy("", value)
+	case t.traits&mathML != 0 && name == "encoding" && t.name == "annotation-xml" && IsHTML(value):
+		return t.traits | holdsHTML
+	case t.traits&foreign != 0:
+	case name == "hidden" && !strings.EqualFold(value, "until-found"), name == "popover" && t.atom != atom.Dialog:
+		return t.traits | hidden
+	case name == "open" && t.atom == atom.Dialog && !t.has("hidden"):
+		return t.traits &^ hidden
+	case name == "shadowrootmode" && t.atom == atom.Template: // such a template is displayed, with no script
+		return t.traits &^ (unseen | inert)
+	case t.atom == atom.Font && (name == "color" || name == "face" || name == "size"):
+		return t.traits | leavesForeign
 	}
 	return t.traits
 }
 
-func (t *tag) oldLandmark(names string, role bool) traits {
-	if t.traits&(block|spaced) == 0 && !role {
-		return 0
+// styledBy returns the traits under two CSS properties, either of which may be empty.
+func (t *tag) styledBy(display, visibility string) traits {
+	styled := t.traits
+	switch display {
+	case "":
+	case "none":
+		styled |= hidden
+	default:
+		styled &^= hidden
 	}
-	for name := range strings.FieldsSeq(names) {
-		switch name {
-		case "footer", "menu", "menubar", "nav", "navbar", "navigation", "sidebar":
-			return sketchMenu
-		case "banner", "complementary", "contentinfo", "search":
-			if role {
-				return sketchMenu
-			}
-		case "main":
-			if role {
-				return sketchMain
-			}
-		}
+	switch visibility {
+	case "hidden", "collapse":
+		styled |= invisible
+	case "visible":
+		styled |= visible
 	}
-	return 0
+	return styled
 }
 
-func (t *tag) opensRawText() bool { return t.traits&rawText != 0 && t.kind != html.EndTagToken }
+func (t *tag) opensRawText() bool { return t.traits&rawText != 0 && !t.isEnd }
 
 // lookup returns the value of an attribute, and whether the tag has it.
 func (t *tag) lookup(name string) (string, bool) {
@@ -94,6 +117,11 @@ func (t *tag) lookup(name string) (string, bool) {
 func (t *tag) get(name string) string {
 	value, _ := t.lookup(name)
 	return value
+}
+
+func (t *tag) has(name string) bool {
+	_, ok := t.lookup(name)
+	return ok
 }
 
 // hasWord reports whether a list such as a rel attribute holds word, in any case.

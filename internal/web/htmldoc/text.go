@@ -77,8 +77,10 @@ func (t *visibleText) separate(g gap) {
 
 func (t *visibleText) bytes() []byte { return bytes.TrimSuffix(t.buf, []byte(" ")) }
 
+const asciiSpace = " \t\n\f\r"
+
 // mayBeSpace includes the first byte of a no-break space, and NUL, which browsers drop.
-var mayBeSpace = textutil.ByteSet(" \t\n\f\r\v\x00\xc2")
+var mayBeSpace = textutil.ByteSet(asciiSpace + "\v\x00\xc2")
 
 func collapse(text string) []byte { return appendCollapsed(nil, []byte(text)) }
 

@@ -21,6 +21,7 @@ const (
 type tokens struct {
 	body       []byte
 	start, end int // of the current token
+	hasDoctype bool
 
 	tokenizer *html.Tokenizer
 	fed       int  // the offset up to which the tokenizer has been fed or bypassed
@@ -44,13 +45,15 @@ func (t *tokens) next(allowCDATA bool) (*tag, []byte) {
 				return tag, text
 			}
 		}
-		switch kind := t.tokenize(allowCDATA); kind {
+		switch t.tokenize(allowCDATA) {
 		case html.TextToken:
 			if text := t.tokenizer.Text(); len(text) > 0 {
 				return nil, text
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			return t.readTag(kind), nil
+			return t.readTag(), nil
+		case html.DoctypeToken:
+			t.hasDoctype = true
 		case html.ErrorToken:
 			return nil, nil
 		}
@@ -111,11 +114,11 @@ func (t *tokens) Read(p []byte) (int, error) {
 	return len(chunk), nil
 }
 
-func (t *tokens) readTag(kind html.TokenType) *tag {
+func (t *tokens) readTag() *tag {
 	source := t.body[t.start:t.end]
 	tag := t.known[string(source)]
 	if tag == nil {
-		tag = newTag(kind, t.tokenizer)
+		tag = newTag(t.tokenizer.Token())
 		t.remember(source, tag)
 	}
 	t.bloated = t.bloated || len(source) > hugeTag

@@ -59,7 +59,7 @@ func (t *tree) appendText(text []byte, node *html.Node) []byte {
 		switch own := t.elements[child].own; {
 		case child.Type == html.TextNode:
 			text = appendCollapsed(text, []byte(child.Data))
-		case own&unseen != 0:
+		case own&(undisplayed|invisible) != 0:
 		case own&(block|spaced) != 0:
 			text = appendCollapsed(t.appendText(appendCollapsed(text, []byte(" ")), child), []byte(" "))
 		default:

@@ -4,7 +4,6 @@ package sitemap
 import (
 	"bufio"
 	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/net/html/charset"
 
 	"example.com/percolator/internal/bytesize"
 	"example.com/percolator/internal/web/internal/textutil"
@@ -21,8 +19,8 @@ import (
 
 // Limits on one sitemap. The protocol's own are 50 MiB and 50,000 entries.
 const (
-	maxSitemapBytes   = 64 << 20
-	maxSitemapEntries = 500_000
+	MaxBytes   = 64 << 20
+	maxEntries = 500_000
 )
 
 // Sitemap holds the keys that a sitemap or a sitemap index lists, sorted and distinct.
@@ -30,9 +28,9 @@ type Sitemap struct {
 	Pages, Sitemaps []string
 }
 
-// Parse reads the body at key as an XML sitemap, a sitemap index or a text file of URLs,
-// gzipped or not. It reports false if the body is none of these, and true with an error for a
-// sitemap that is damaged or past a limit.
+// Parse reads the body at key as an XML sitemap, a sitemap index, an RSS or Atom feed or a text
+// file of URLs, gzipped or not. It reports false if the body is none of these, and true with an
+// error for a sitemap that is damaged or past a limit.
 func Parse(key string, body []byte) (Sitemap, bool, error) {
 	var source io.Reader = bytes.NewReader(body)
 	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
@@ -44,101 +42,51 @@ func Parse(key string, body []byte) (Sitemap, bool, error) {
 	} else if head := bytes.ToLower(body[:min(len(body), 14)]); string(head) == "<!doctype html" {
 		return Sitemap{}, false, nil
 	}
-	text := bufio.NewReader(textutil.WithoutBOM(http.MaxBytesReader(nil, io.NopCloser(source), maxSitemapBytes)))
-	entries := sitemapEntries{base: key}
+	text := bufio.NewReader(textutil.WithoutBOM(http.MaxBytesReader(nil, io.NopCloser(source), MaxBytes)))
+	found := entries{base: key}
 	var root string
 	var err error
-	switch head, _ := text.Peek(1024); {
-	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("<")):
-		root, err = entries.readXML(text)
-	case urlkey.IsAbsolute(string(bytes.TrimSpace(head))):
-		root, err = entries.readLines(text)
+	if startsWithMarkup(text) {
+		root, err = found.readXML(text)
+	} else {
+		root, err = found.readLines(text)
 	}
 	switch {
 	case root == "":
 		return Sitemap{}, false, nil
 	case errors.As(err, new(*http.MaxBytesError)):
-		return Sitemap{}, true, fmt.Errorf("the sitemap is over the limit of %s", bytesize.Format(maxSitemapBytes))
+		return Sitemap{}, true, fmt.Errorf("the sitemap is over the limit of %s", bytesize.Format(MaxBytes))
 	case err != nil:
 		return Sitemap{}, true, fmt.Errorf("the sitemap cannot be read: %w", err)
 	case root == "sitemapindex":
-		return Sitemap{Sitemaps: textutil.SortedSet(entries.keys)}, true, nil
+		return Sitemap{Sitemaps: textutil.SortedSet(found.keys)}, true, nil
 	}
-	return Sitemap{Pages: textutil.SortedSet(entries.keys)}, true, nil
+	return Sitemap{Pages: textutil.SortedSet(found.keys)}, true, nil
 }
 
-type sitemapEntries struct {
+func startsWithMarkup(text *bufio.Reader) bool {
+	head, _ := text.Peek(text.Size())
+	return bytes.HasPrefix(bytes.TrimLeftFunc(head, textutil.IsBlank), []byte("<"))
+}
+
+type entries struct {
 	base  string
 	keys  []string
 	bytes int
 }
 
-func (e *sitemapEntries) add(location string) error {
-	if location = strings.TrimSpace(location); location == "" {
+func (e *entries) add(location string) error {
+	if location = strings.TrimFunc(location, textutil.IsBlank); location == "" {
 		return nil
 	}
-	if key, ok := urlkey.Resolve(e.base, location); ok {
+	if key, ok := urlkey.Resolve(e.base, location); ok && urlkey.Fit(key, key) {
 		e.keys, e.bytes = append(e.keys, key), e.bytes+len(key)
 	}
 	switch {
-	case len(e.keys) > maxSitemapEntries:
-		return fmt.Errorf("it has more entries than the limit of %d", maxSitemapEntries)
-	case e.bytes > maxSitemapBytes:
-		return &http.MaxBytesError{Limit: maxSitemapBytes}
+	case len(e.keys) > maxEntries:
+		return fmt.Errorf("it has more entries than the limit of %d", maxEntries)
+	case e.bytes > MaxBytes:
+		return &http.MaxBytesError{Limit: MaxBytes}
 	}
 	return nil
-}
-
-// readXML returns the name of the root element, or "" if it is not that of a sitemap.
-func (e *sitemapEntries) readXML(r io.Reader) (root string, err error) {
-	decoder := xml.NewDecoder(r)
-	decoder.Strict = false // a bare & in a URL is common
-	decoder.CharsetReader = func(name string, r io.Reader) (io.Reader, error) {
-		if strings.HasPrefix(strings.ToLower(name), "utf") { // decoded already
-			return r, nil
-		}
-		return charset.NewReaderLabel(name, r)
-	}
-	const locationDepth = 3 // urlset, url, loc; the loc of an image is deeper
-	var location []byte
-	for depth := 0; ; {
-		token, err := decoder.RawToken()
-		if errors.Is(err, io.EOF) {
-			err = errors.New("it is cut short")
-		}
-		if err != nil {
-			return root, err
-		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			if depth++; depth == 1 {
-				if root = token.Name.Local; root != "urlset" && root != "sitemapindex" {
-					return "", nil
-				}
-			}
-			location = location[:0]
-		case xml.CharData:
-			location = append(location, token...)
-		case xml.EndElement:
-			if depth == locationDepth && token.Name.Local == "loc" {
-				err = e.add(string(location))
-			}
-			if depth--; depth <= 0 || err != nil {
-				return root, err
-			}
-		}
-	}
-}
-
-// readLines reads a text sitemap, which holds nothing but URLs. It returns "" for any other text.
-func (e *sitemapEntries) readLines(r io.Reader) (root string, err error) {
-	lines := bufio.NewScanner(r)
-	for err == nil && lines.Scan() {
-		line := strings.TrimSpace(lines.Text())
-		if line != "" && (!urlkey.IsAbsolute(line) || strings.ContainsAny(line, " \t")) && lines.Err() == nil {
-			return "", nil
-		}
-		err = e.add(line)
-	}
-	return "urlset", errors.Join(err, lines.Err())
 }

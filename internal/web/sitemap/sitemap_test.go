@@ -22,12 +22,20 @@ const (
 
 func TestSitemapForms(t *testing.T) {
 	for name, body := range map[string]string{
-		"plain":      urlset,
-		"blank line": "\ufeff\r\n\n " + urlset,
-		"gzip":       gzipped(urlset),
-		"UTF-16":     webtest.Must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(strings.Replace(urlset, "UTF-8", "UTF-16", 1))),
-		"Latin-1":    strings.NewReplacer("UTF-8", "ISO-8859-1", "é", "\xe9").Replace(urlset),
-		"text":       "http://h/a\r\n\r\nhttp://h/é?a=1&b=2&c\r\n",
+		"plain":       urlset,
+		"blank line":  "\ufeff\r\n\n " + urlset,
+		"gzip":        gzipped(urlset),
+		"UTF-16":      webtest.Must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(strings.Replace(urlset, "UTF-8", "UTF-16", 1))),
+		"Latin-1":     strings.NewReplacer("UTF-8", "ISO-8859-1", "é", "\xe9").Replace(urlset),
+		"untidy text": "# pages\rURL\r http://h/a\u00a0\rhttp://h/é?a=1&b=2&c",
+		"capitals":    strings.NewReplacer("urlset", "URLSET", "loc>", "Loc>").Replace(urlset),
+		"RSS": `<rss><channel><link>/no</link><image><link>/no</link></image><item><description>a<br>b</description><link>/a</link></item>
+<item><atom:link href="/no"/><link>http://h/é?a=1&amp;b=2&amp;c</link></item></channel></rss>`,
+		"RSS 1.0": `<rdf:RDF><channel><link>/no</link></channel><item><link>/a</link></item><item><link>/é?a=1&b=2&c</link></item></rdf:RDF>`,
+		"Atom": `<feed><link href="/no"/><entry><link href="/no" rel="edit"/><link href="/a"/></entry>
+<entry><link rel="alternate" href="/é?a=1&amp;b=2&amp;c"/></entry></feed>`,
+		"a URL too long to store": strings.Replace(urlset, "ftp://h/", strings.Repeat("中", 3700), 1),
+		"text":                    "http://h/a\r\n\r\nhttp://h/é?a=1&b=2&c\r\n",
 	} {
 		got, isSitemap, err := Parse(sitemapKey, []byte(body))
 		if !isSitemap || err != nil {
@@ -35,12 +43,14 @@ func TestSitemapForms(t *testing.T) {
 		}
 		webtest.Equal(t, name, got, Sitemap{Pages: []string{"http://h/%C3%A9?a=1&b=2&c", "http://h/a"}})
 	}
+	spaced, _, _ := Parse(sitemapKey, []byte("http://h/a b.html\nhttp://h/c"))
+	webtest.Equal(t, "a space", spaced.Pages, []string{"http://h/a%20b.html", "http://h/c"})
 	index, _, _ := Parse(sitemapKey, []byte(`<s:sitemapindex><s:sitemap><s:loc>http://h/1.xml</s:loc></s:sitemap></s:sitemapindex>`))
 	webtest.Equal(t, "index", index, Sitemap{Sitemaps: []string{"http://h/1.xml"}})
 }
 
 func TestNotSitemaps(t *testing.T) {
-	for _, body := range []string{"", "<!DOCTYPE html><urlset>", "<html><urlset>", "<rss></rss>", "\x1f\x8bx", gzipped("tar"), "http://h/ is good", "http://h/\nwords"} {
+	for _, body := range []string{"", "<!DOCTYPE html><urlset>", "<html><urlset>", "<svg></svg>", "\x1f\x8bx", gzipped("tar"), "http://h/ is good", "http://h/\nwords"} {
 		if _, isSitemap, err := Parse(sitemapKey, []byte(body)); isSitemap || err != nil {
 			t.Errorf("%q: %v, %v", body, isSitemap, err)
 		}
@@ -49,8 +59,9 @@ func TestNotSitemaps(t *testing.T) {
 
 func TestDamagedSitemapsGiveNoEntries(t *testing.T) {
 	for want, body := range map[string]string{
+		"not UTF-8":       "http://h/caf\xe9",
 		"cut short":       strings.TrimSuffix(urlset, "</urlset>"),
-		"limit of 500000": strings.Repeat("http://h/\n", maxSitemapEntries+1),
+		"limit of 500000": strings.Repeat("http://h/\n", maxEntries+1),
 		"limit of 64MiB":  gzipped("http://h/" + strings.Repeat("\n"+strings.Repeat(" ", 1023), 65<<10)),
 	} {
 		got, isSitemap, err := Parse(sitemapKey, []byte(body))

@@ -24,6 +24,12 @@ const (
 	maxSlashes   = 256
 )
 
+// maxKeyPair is the engine's limit on a cell's name, less room for a table and prefixes.
+const maxKeyPair = 32<<10 - 256
+
+// Fit reports whether two keys are short enough to be stored as the ends of a link.
+func Fit(a, b string) bool { return len(a)+len(b) <= maxKeyPair }
+
 func isOversized(ref string) bool {
 	return len(ref) > maxReference || len(ref) > maxSlashes && strings.Count(ref, "/")+strings.Count(ref, `\`) > maxSlashes
 }
@@ -83,7 +89,11 @@ func parseAbsolute(text string) (string, error) {
 		}
 		return "", errors.New("its host is missing or malformed")
 	}
-	return keyOf(u), nil
+	key := keyOf(u)
+	if !Fit("", key) {
+		return "", fmt.Errorf("it is longer than %d bytes when escaped", maxKeyPair)
+	}
+	return key, nil
 }
 
 func keyOf(u *whatwg.Url) string {
@@ -137,7 +147,7 @@ func Origin(key string) string {
 
 // Hostname returns the host of a key without its port. An IPv6 address keeps its brackets.
 func Hostname(key string) string {
-	_, host, _ := strings.Cut(Origin(key), "://")
+	host := authority(key)
 	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
 		return host[:i]
 	}

@@ -12,10 +12,14 @@ import (
 )
 
 // Resolve returns the key that ref names on the page whose key is base. It reports false if ref is
-// malformed or not http or https. With an empty base only absolute references resolve.
+// malformed, is not http or https, or does not [Fit] with base. With an empty base only absolute
+// references resolve.
 func Resolve(base, ref string) (key string, ok bool) {
 	key = (*Resolver)(nil).Resolve(base, ref)
-	return key, key != ""
+	if key == "" || !Fit(base, key) {
+		return "", false
+	}
+	return key, true
 }
 
 // reference is a link's text with as much of the base URL as its meaning depends on.
@@ -32,7 +36,8 @@ func NewResolver() *Resolver {
 	return &Resolver{cache.New(8<<20, func(ref reference, key string) int { return len(ref.context) + len(ref.text) + len(key) })}
 }
 
-// Resolve is like the function [Resolve], but returns "" where there is no key.
+// Resolve is like the function [Resolve], but returns "" where there is no key, and does not check
+// that the key fits.
 func (r *Resolver) Resolve(base, ref string) string {
 	ref = CleanReference(ref)
 	scheme, rest := CutScheme(ref)
