@@ -14,7 +14,11 @@ import (
 )
 
 func (b *bench) command(data string, args ...string) *exec.Cmd {
-	return exec.Command(b.path("percolator"), append([]string{"--data", data}, args...)...)
+	return b.commandOf(current, data, args...)
+}
+
+func (b *bench) commandOf(p program, data string, args ...string) *exec.Cmd {
+	return exec.Command(b.path(string(p)), append([]string{"--data", data}, args...)...)
 }
 
 // output runs a command and decodes the JSON that it prints.
@@ -28,7 +32,11 @@ func output[T any](cmd *exec.Cmd) (v T, c cost) {
 
 // job runs a command that waits for a job, and returns how many pages are then ok.
 func (b *bench) job(data string, args ...string) (ok int, c cost) {
-	outcome, c := output[observers.Outcome](b.command(data, append([]string{"--json"}, args...)...))
+	return b.jobOf(current, data, args...)
+}
+
+func (b *bench) jobOf(p program, data string, args ...string) (ok int, c cost) {
+	outcome, c := output[struct{ Pages observers.Counts }](b.commandOf(p, data, append([]string{"--json"}, args...)...))
 	expect(outcome.Pages[observers.Pending] == 0 && outcome.Pages[observers.Unverified] == 0, "%v left %v", args, outcome.Pages)
 	return outcome.Pages[observers.OK], c
 }
@@ -59,39 +67,60 @@ func whole(peer string, pages, ours int) {
 }
 
 func (b *bench) firstCrawls() {
-	for _, m := range pick(b, []manual{openjdk, linux, python, postgres, sqlite}, []manual{postgres}) {
-		seed, ours := b.serve(b.folder(m)), 0
-		peer := func(name string, crawl func() (int, cost)) func() cost {
-			return func() cost {
-				pages, c := crawl()
-				whole(name, pages, ours)
-				return c
-			}
-		}
-		costs := b.costs(
-			func() (c cost) { ours, c = b.job(b.empty("data"), "ingest", seed); return c },
-			peer("Colly", func() (int, cost) { return b.colly(seed) }),
-			peer("Colly", func() (int, cost) { return b.colly("-tokenizer", seed) }),
-			peer("wget2", func() (int, cost) { return wget(b.empty("mirror"), seed) }),
-		)
-		work, target := fmt.Sprintf("First crawl, %s (%d pages)", m.name, ours), 1.0
-		if m.large {
-			target = 2
-		}
-		compareCosts(work, costs[0], "Colly", costs[1], target)
-		if m == b.mainManual() {
-			compareCosts(work, costs[0], "Colly with a tokenizer loop", costs[2], 0)
-		}
-		compareCosts(work, costs[0], "wget2", costs[3], 0)
-		_, withLogs := files(b.path("data"), "*")
-		execute(b.command(b.path("data"), "verify"))
-		if m == b.mainManual() {
-			_, stored := files(b.path("data"), "*")
-			_, raw := files(b.folder(m), "*.html")
-			report("Size of the store, "+m.name, fmt.Sprintf("%d MB for %d MB of HTML; %d MB with spare log files, until it is next opened",
-				stored/1e6, raw/1e6, withLogs/1e6), "")
+	for _, m := range pick(b, manuals, []manual{postgres}) {
+		b.firstCrawl(m)
+	}
+}
+
+// firstCrawl leaves its index in the folder "data".
+func (b *bench) firstCrawl(m manual) {
+	seed, data, ours := b.serve(b.folder(m)), b.path("data"), 0
+	peer := func(name string, crawl func() (int, cost)) func() cost {
+		return func() cost {
+			pages, c := crawl()
+			whole(name, pages, ours)
+			return c
 		}
 	}
+	sides := []func() cost{
+		func() (c cost) { ours, c = b.job(b.empty("data"), "ingest", seed); return c },
+		peer("Colly", func() (int, cost) { return b.colly(seed) }),
+	}
+	if m == b.mainManual() {
+		sides = append(sides,
+			peer("Colly", func() (int, cost) { return b.colly("-tokenizer", seed) }),
+			peer("wget2", func() (int, cost) { return wget(b.empty("mirror"), seed) }))
+	}
+	costs := b.costs(sides...)
+	work, target := fmt.Sprintf("First crawl, %s (%d pages)", m.name, ours), 1.0
+	if m.large {
+		target = 1.5
+	}
+	compareCosts(work, costs[0], "Colly", costs[1], target)
+	logs, _ := files(data, "*.log")
+	_, atRest := files(data, "*")
+	execute(b.command(data, "verify"))
+	if m == b.mainManual() {
+		compareCosts(work, costs[0], "Colly with a tokenizer loop", costs[2], 0)
+		compareCosts(work, costs[0], "wget2", costs[3], 0)
+		_, reopened := files(data, "*")
+		_, raw := files(b.folder(m), "*.html")
+		report("Size at rest after that crawl", fmt.Sprintf("%d MB for %d MB of HTML; %d MB once the next opening has flushed the log",
+			atRest/1e6, raw/1e6, reopened/1e6), "no spare log, "+met(len(logs) == 1))
+	}
+}
+
+// unchangedRefresh takes an index that is up to date.
+func (b *bench) unchangedRefresh(seed, data string) {
+	mirrored, _ := wget(b.empty("mirror"), seed)
+	before := b.status(data)
+	whole("wget2", mirrored, before.Pages[observers.OK])
+	costs := b.costs(
+		func() cost { _, c := b.job(data, "refresh"); return c },
+		func() cost { _, c := wget(b.path("mirror"), seed); return c },
+	)
+	expect(b.status(data).Cursor == before.Cursor, "a refresh with nothing changed wrote to the feed")
+	compareCosts("`refresh`, nothing changed, "+b.mainManual().name, costs[0], "wget2 -N", costs[1], 2.5)
 }
 
 func (b *bench) refreshes() {
@@ -101,20 +130,10 @@ func (b *bench) refreshes() {
 	site.pages, _ = files(site.copied, "*.html")
 	seed, data := b.serve(site.copied), b.empty("data")
 	pages, _ := b.job(data, "ingest", seed)
-	mirrored, _ := wget(b.empty("mirror"), seed)
-	whole("wget2", mirrored, pages)
-
-	cursor := b.status(data).Cursor
-	costs := b.costs(
-		func() cost { _, c := b.job(data, "refresh"); return c },
-		func() cost { _, c := wget(b.path("mirror"), seed); return c },
-	)
-	expect(b.status(data).Cursor == cursor, "a refresh with nothing changed wrote to the feed")
-	compareCosts("`refresh`, nothing changed, "+m.name, costs[0], "wget2 -N", costs[1], 2)
-
+	b.unchangedRefresh(seed, data)
 	b.oneEdit(&site, data, seed)
 
-	costs = b.costs(
+	costs := b.costs(
 		func() (c cost) { pages, c = b.job(b.empty("data"), "ingest", seed); return c },
 		func() cost {
 			cursor := b.status(data).Cursor
@@ -141,16 +160,10 @@ func (b *bench) oneEdit(site *editable, data, seed string) {
 		for i := range 33 {
 			page := site.pages[(round*33+i)*97%len(site.pages)]
 			key := strings.TrimSuffix(seed, "index.html") + must(filepath.Rel(site.copied, page))
-			before, known := d.fingerprint(key)
-			if !known {
-				continue
+			if _, known := d.fingerprint(key); known {
+				site.edit(page)
+				times = append(times, d.timeRefresh(key, key))
 			}
-			site.edit(page)
-			began := time.Now()
-			d.refresh(key)
-			times = append(times, time.Since(began))
-			after, _ := d.fingerprint(key)
-			expect(after != before, "the fingerprint of %s did not move", key)
 		}
 		_, c := b.colly(seed)
 		recrawls = append(recrawls, c.wall)

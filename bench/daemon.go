@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"example.com/percolator/observers"
 )
@@ -61,4 +62,15 @@ func (d daemon) refresh(key string) {
 	}{[]string{key}}
 	check(json.Unmarshal(d.call(http.MethodPost, "/v1/refresh", must(json.Marshal(request))), &job))
 	expect(d.call(http.MethodGet, "/v1/wait?job="+job.ID.String(), nil) != nil, "job %s is unknown", job.ID)
+}
+
+// timeRefresh times a refresh of an edited page, and checks that it moves the fingerprint of affected.
+func (d daemon) timeRefresh(key, affected string) time.Duration {
+	before, _ := d.fingerprint(affected)
+	began := time.Now()
+	d.refresh(key)
+	took := time.Since(began)
+	after, _ := d.fingerprint(affected)
+	expect(after != before, "the fingerprint of %s did not move", affected)
+	return took
 }

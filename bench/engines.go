@@ -6,6 +6,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
@@ -99,7 +100,7 @@ func (e badgerEngine) update(change func(cells)) {
 
 func (e badgerEngine) close() { check(e.db.Close()) }
 
-// barePebble has no transactions. Its memory, levels and tables are sized as in pebblestore.
+// barePebble has no transactions. Its memory, levels, tables and compression are as in pebblestore.
 type barePebble struct{ db *pebble.DB }
 
 type quiet struct{ pebble.Logger }
@@ -113,6 +114,7 @@ func openPebble(dir string) barePebble {
 		L0CompactionThreshold: 8, L0StopWritesThreshold: 24, LBaseMaxBytes: 256 << 20, MemTableStopWritesThreshold: 4,
 	}
 	o.Levels[0] = pebble.LevelOptions{BlockSize: 8 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+	o.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.FastestCompression }
 	o.TargetFileSizes[0], o.TargetFileSizes[1] = 8<<20, 8<<20
 	return barePebble{must(pebble.Open(dir, o))}
 }

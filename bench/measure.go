@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -64,6 +65,11 @@ func (b *bench) costs(sides ...func() cost) []cost {
 	return alternate(b.rounds, func(c cost) time.Duration { return c.wall }, sides...)
 }
 
+func once(side func() cost) cost {
+	syscall.Sync()
+	return side()
+}
+
 // rate is operations a second, with the CPU time of each.
 type rate struct {
 	perSecond float64
@@ -102,8 +108,15 @@ func compare(work string, ours fmt.Stringer, peer string, theirs fmt.Stringer, r
 	if target > 0 {
 		verdict = fmt.Sprintf("%g×, %s", target, met(ratio >= target))
 	}
-	fmt.Printf("| %s | %v | %s: %v | %.2f× | %s |\n", work, ours, peer, theirs, ratio, verdict)
+	row(work, ours.String(), peer+": "+theirs.String(), fmt.Sprintf("%.2f×", ratio), verdict)
 }
+
+// compareAtMost prints a row whose ratio is of Percolator's own costs, and should stay under limit.
+func compareAtMost(work string, ours fmt.Stringer, baseline string, theirs fmt.Stringer, ratio, limit float64) {
+	row(work, ours.String(), baseline+": "+theirs.String(), fmt.Sprintf("%.2f× as long", ratio), fmt.Sprintf("%g× at most, %s", limit, met(ratio <= limit)))
+}
+
+func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
 func compareCosts(work string, ours cost, peer string, theirs cost, target float64) {
 	compare(work, ours, peer, theirs, theirs.wall.Seconds()/ours.wall.Seconds(), target)
@@ -114,7 +127,7 @@ func compareRates(work string, ours rate, peer string, theirs rate, target float
 }
 
 // report prints a row that has no peer.
-func report(work, figure, target string) { fmt.Printf("| %s | %s | | | %s |\n", work, figure, target) }
+func report(work, figure, target string) { row(work, figure, "", "", target) }
 
 func met(ok bool) string {
 	if ok {

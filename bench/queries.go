@@ -22,9 +22,8 @@ func (b *bench) commands() {
 		"broken", "duplicates", "orphans", "changes", "export pages", "export links", "export links --format csv",
 		"refresh SEED", "verify", "backup COPY",
 	}
-	manuals := pick(b, []manual{postgres, openjdk}, []manual{postgres})
 	figures := map[string][]string{}
-	for _, m := range manuals {
+	for _, m := range pick(b, []manual{postgres, openjdk}, []manual{postgres}) {
 		seed, data := b.serve(b.folder(m)), b.empty("data")
 		b.job(data, "ingest", seed)
 		far := b.lastLine(data, "links", seed, "--reach")

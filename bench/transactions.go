@@ -137,7 +137,7 @@ func (b *bench) ledgerRows(name string, l ledger) {
 	againstPebble("Reads", 0.95, func(e engine) {
 		e.view(func(c cells) { expect(len(c.get(l.any())) >= l.valueSize, "a short value") })
 	})
-	againstPebble("Writes", 0.6, func(e engine) { e.update(func(c cells) { c.set(l.any(), value) }) })
+	againstPebble("Writes", 0.7, func(e engine) { e.update(func(c cells) { c.set(l.any(), value) }) })
 
 	for _, synced := range []bool{false, true} {
 		work, writers := "Transfers, unsynced, "+name, cpus
