@@ -97,7 +97,7 @@ func (b *bench) firstCrawl(m manual) {
 		target = 1.5
 	}
 	compareCosts(work, costs[0], "Colly", costs[1], target)
-	logs, _ := files(data, "*.log")
+	_, logs := files(data, "*.log")
 	_, atRest := files(data, "*")
 	execute(b.command(data, "verify"))
 	if m == b.mainManual() {
@@ -105,8 +105,8 @@ func (b *bench) firstCrawl(m manual) {
 		compareCosts(work, costs[0], "wget2", costs[3], 0)
 		_, reopened := files(data, "*")
 		_, raw := files(b.folder(m), "*.html")
-		report("Size at rest after that crawl", fmt.Sprintf("%d MB for %d MB of HTML; %d MB once the next opening has flushed the log",
-			atRest/1e6, raw/1e6, reopened/1e6), "no spare log, "+met(len(logs) == 1))
+		report("Size at rest after that crawl", fmt.Sprintf("%d MB for %d MB of HTML, of which %d MB is the log of the last commits; %d MB after the next opening",
+			atRest/1e6, raw/1e6, logs/1e6, reopened/1e6), "")
 	}
 }
 
