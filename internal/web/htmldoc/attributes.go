@@ -47,7 +47,7 @@ func (p *page) readAttributes(e *element, around traits) {
 			p.references.base, p.references.hasBase = href, true
 		}
 	case atom.Html:
-		p.doc.Lang = cmp.Or(p.doc.Lang, label(collapse(cmp.Or(e.get("lang"), e.get("xml:lang"))), maxLinkText))
+		p.doc.Lang = cmp.Or(p.doc.Lang, attributeLabel(cmp.Or(e.get("lang"), e.get("xml:lang")), maxLinkText))
 	case atom.Meta:
 		p.readMeta(e.tag)
 	case atom.Link:
@@ -102,7 +102,7 @@ func (p *page) readMeta(t *tag) {
 	content := t.get("content")
 	switch strings.ToLower(strings.TrimSpace(t.get("name"))) {
 	case "description":
-		p.doc.Description = cmp.Or(p.doc.Description, label(collapse(content), maxLabel))
+		p.doc.Description = cmp.Or(p.doc.Description, attributeLabel(content, maxLabel))
 	case "robots", robotName:
 		p.doc.obey(content)
 	}

@@ -225,11 +225,20 @@ func TestSimilarity(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`<title>t</title><base href=/b/><a href="x#y" rel=a>é<img alt=z srcset="a 1x, b"></a><p id=q hidden>`), false)
 	f.Add([]byte("<meta charset=shift_jis><svg><![CDATA[x]]><a href='?\x83\x41'/></svg><template><a href=1>"), true)
-	shared := NewParser()
+	f.Add([]byte("<table><td><div>a 12 <b>b<pre> 3\r\n<i>c</b></table><style>a{b:url(c)}</style><p>© 2020"), false)
+	shared, selectors := NewParser(), webtest.Must(Compile([]string{"div"}, []string{"i"}, []string{`\d+ ?b?`}, []string{"a=p"}))
 	f.Fuzz(func(t *testing.T, body []byte, xhtml bool) {
 		contentType := map[bool]string{false: typeHTML, true: typeXHTML}[xhtml]
 		doc := webtest.Must(shared.Parse(Source{Key: pageKey, ContentType: contentType, Body: body}, Options{Assets: true}))
 		webtest.Equal(t, "with a cold cache", webtest.Must(NewParser().Parse(Source{Key: pageKey, ContentType: contentType, Body: body}, Options{Assets: true})), doc)
+		src := Source{Key: pageKey, ContentType: contentType, Body: body}
+		main, _ := Blocks(src, selectors)
+		selected := webtest.Must(shared.Parse(src, Options{Occurrences: true, Selectors: selectors}))
+		webtest.Equal(t, "main hash", selected.Main, sha256.Sum256([]byte(strings.Join(main, "\n"))))
+		webtest.Equal(t, "links with selectors", selected.Links, doc.Links)
+		if markup := MainHTML(src, selectors); !utf8.Valid(markup) || markup == nil && !isBlank([]byte(strings.Join(main, ""))) {
+			t.Errorf("MainHTML %q for %q", markup, main)
+		}
 		text := Text(contentType, body)
 		webtest.Equal(t, "text hash", doc.Text, sha256.Sum256([]byte(text)))
 		if !utf8.ValidString(text+doc.Title) || strings.Contains(" "+text+" ", "  ") && text != "" {

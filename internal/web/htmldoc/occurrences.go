@@ -42,7 +42,7 @@ func (p *page) addOccurrence(kind Kind, raw, text string) int {
 		return -1
 	}
 	r := &p.references
-	o := occurrence{Occurrence{Kind: kind, Raw: raw, Text: label(collapse(text), maxLinkText)}, r.offset}
+	o := occurrence{Occurrence{Kind: kind, Raw: raw, Text: attributeLabel(text, maxLinkText)}, r.offset}
 	r.occurrences = append(r.occurrences, o)
 	return len(r.occurrences) - 1
 }

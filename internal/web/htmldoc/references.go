@@ -93,7 +93,7 @@ func (p *page) addLink(href, rel string) openLink {
 	if i >= 0 {
 		t := &p.references.targets[linkTarget].list[i]
 		if isNew && rel != "" {
-			t.Rel = label(collapse(strings.ToLower(rel)), maxLinkText)
+			t.Rel = attributeLabel(strings.ToLower(rel), maxLinkText)
 		}
 		t.NoFollow = (isNew || t.NoFollow) && hasWord(rel, "nofollow")
 		if anchor := anchorOf(fragment); anchor != "" {
@@ -138,7 +138,7 @@ func (p *page) addRelation(href, rel, language string) {
 		r.canonical = append(r.canonical, href)
 		p.addOccurrence(KindCanonical, href, "")
 	}
-	if language = label(collapse(language), maxLinkText); language != "" && hasWord(rel, "alternate") {
+	if language = attributeLabel(language, maxLinkText); language != "" && hasWord(rel, "alternate") {
 		r.alternates = append(r.alternates, Alternate{language, href})
 		p.addOccurrence(KindHreflang, href, language)
 	}

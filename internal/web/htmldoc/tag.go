@@ -16,13 +16,6 @@ type tag struct {
 	attributes         []html.Attribute
 }
 
-func newTag(token html.Token) *tag {
-	t := &tag{name: token.Data, atom: token.DataAtom, attributes: token.Attr,
-		isEnd: token.Type == html.EndTagToken, selfClosing: token.Type == html.SelfClosingTagToken}
-	t.classify(elementTraits[t.name])
-	return t
-}
-
 // impliedTag returns the start tag of an element that a page may leave out.
 func impliedTag(a atom.Atom) *tag { return new(tag).renamed(a) }
 

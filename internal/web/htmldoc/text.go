@@ -79,29 +79,37 @@ func (t *visibleText) bytes() []byte { return bytes.TrimSuffix(t.buf, []byte(" "
 
 const asciiSpace = " \t\n\f\r"
 
-// mayBeSpace includes the first byte of a no-break space, and NUL, which browsers drop.
-var mayBeSpace = textutil.ByteSet(asciiSpace + "\v\x00\xc2")
+// spaceBit is 1 for white space. The loops below compute with it, since a branch at every space is
+// one that the processor cannot predict.
+var spaceBit = func() (bits [256]uint8) {
+	for _, c := range asciiSpace + "\v" {
+		bits[c] = 1
+	}
+	return bits
+}()
 
 func collapse(text string) []byte { return appendCollapsed(nil, []byte(text)) }
 
+// appendCollapsed takes a no-break space for a space, and drops NUL as browsers do.
 func appendCollapsed(buf, text []byte) []byte {
 	n := len(buf)
 	buf = slices.Grow(buf, len(text))[:n+len(text)]
-	afterSpace := n == 0 || buf[n-1] == ' '
+	afterSpace := uint8(1)
+	if n > 0 {
+		afterSpace = spaceBit[buf[n-1]]
+	}
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		if !mayBeSpace[c] || c == 0xc2 && (i+1 == len(text) || text[i+1] != 0xa0) {
-			buf[n], afterSpace = c, false
-			n++
+		if c == 0 {
 			continue
 		}
-		if c == 0xc2 {
-			i++
+		if c == 0xc2 && i+1 < len(text) && text[i+1] == 0xa0 {
+			c, i = ' ', i+1
 		}
-		if !afterSpace && c != 0 {
-			buf[n], afterSpace = ' ', true
-			n++
-		}
+		space := spaceBit[c]
+		buf[n] = c ^ (c^' ')&-space
+		n += int(1 - space&afterSpace)
+		afterSpace = space
 	}
 	return buf[:n]
 }
@@ -112,20 +120,24 @@ func label(text []byte, limit int) string {
 	return strings.TrimSpace(textutil.Truncate(string(text[:min(len(text), limit+1)]), limit))
 }
 
+// attributeLabel is label for a value that is not yet collapsed. It reads no more than it could need.
+func attributeLabel(value string, limit int) string {
+	return label(collapse(textutil.Truncate(value, 8*limit)), limit)
+}
+
 func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
 
 // countWords counts what lies between spaces, and each character of a script that has no spaces.
 func countWords(text []byte) (words int) {
-	inWord := false
+	afterSpace := uint8(1)
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c <= ' ':
-			inWord = false
-		case c >= 0xe0 && i+2 < len(text) && writtenWithoutSpaces(c, text[i+1]):
-			words, inWord, i = words+1, false, i+2
-		case !inWord:
-			words, inWord = words+1, true
+		c := text[i]
+		if c >= 0xe0 && i+2 < len(text) && writtenWithoutSpaces(c, text[i+1]) {
+			words, afterSpace, i = words+1, 1, i+2
+			continue
 		}
+		words += int(afterSpace &^ spaceBit[c])
+		afterSpace = spaceBit[c]
 	}
 	return words
 }

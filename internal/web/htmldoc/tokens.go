@@ -3,21 +3,19 @@ package htmldoc
 import (
 	"bytes"
 	"io"
+	"slices"
 
 	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
 )
 
-const (
-	maxKnownTag   = 512     // bytes
-	maxKnownBytes = 4 << 20 // of memory, for all known tags
-	hugeTag       = 1024    // bytes
-)
+const hugeTag = 1024 // bytes
 
 // tokens yields the tags and text of a body.
 //
 // The pages of a site repeat most of their tags, and the same bytes are always the same tag. So the
 // tokenizer is fed only up to the next ">". Whenever it has used all that up, a tag that it has read
-// before is looked up, and text with no character reference is taken as it stands.
+// before is looked up, and so is text, which ends at the next "<" at the earliest.
 type tokens struct {
 	body       []byte
 	start, end int // of the current token
@@ -28,13 +26,11 @@ type tokens struct {
 	inRawText bool // what follows is the content of a script or the like
 	bloated   bool // the tokenizer has read a huge tag
 
-	known      map[string]*tag // by source
-	knownBytes int
+	known      known
+	attributes []html.Attribute // a buffer
 }
 
-func (t *tokens) reset(body []byte) {
-	*t = tokens{body: body, known: t.known, knownBytes: t.knownBytes}
-}
+func (t *tokens) reset(body []byte) { *t = tokens{body: body, known: t.known} }
 
 // next returns a tag, or text that is valid until the next call, or neither at the end.
 func (t *tokens) next(allowCDATA bool) (*tag, []byte) {
@@ -45,13 +41,13 @@ func (t *tokens) next(allowCDATA bool) (*tag, []byte) {
 				return tag, text
 			}
 		}
-		switch t.tokenize(allowCDATA) {
+		switch kind := t.tokenize(allowCDATA); kind {
 		case html.TextToken:
 			if text := t.tokenizer.Text(); len(text) > 0 {
 				return nil, text
 			}
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			return t.readTag(), nil
+			return t.readTag(kind), nil
 		case html.DoctypeToken:
 			t.hasDoctype = true
 		case html.ErrorToken:
@@ -65,20 +61,26 @@ func (t *tokens) next(allowCDATA bool) (*tag, []byte) {
 func (t *tokens) bypass() (*tag, []byte) {
 	rest := t.body[t.end:]
 	if rest[0] == '<' {
-		size := bytes.IndexByte(rest[:min(len(rest), maxKnownTag)], '>') + 1
-		tag := t.known[string(rest[:size])]
-		if tag == nil || tag.opensRawText() {
+		found := t.known.tagAt(rest)
+		if found == nil || found.opensRawText() {
 			return nil, nil
 		}
-		t.skip(size)
-		return tag, nil
+		t.skip(len(found.source))
+		return t.known.saw(found), nil
 	}
-	size := bytes.IndexByte(rest, '<')
-	if size < 0 || bytes.IndexByte(rest[:size], '&') >= 0 {
+	text := rest
+	if size := bytes.IndexByte(rest, '<'); size >= 0 {
+		text = rest[:size]
+	}
+	escaped := len(text) > 1 && bytes.IndexByte(text, '&') >= 0
+	if escaped && len(text) > maxKnownSource {
 		return nil, nil
 	}
-	t.skip(size)
-	return nil, rest[:size]
+	t.skip(len(text))
+	if escaped {
+		return nil, t.known.unescaped(text)
+	}
+	return nil, text
 }
 
 func (t *tokens) skip(size int) {
@@ -114,25 +116,34 @@ func (t *tokens) Read(p []byte) (int, error) {
 	return len(chunk), nil
 }
 
-func (t *tokens) readTag() *tag {
+func (t *tokens) readTag(kind html.TokenType) *tag {
 	source := t.body[t.start:t.end]
-	tag := t.known[string(source)]
-	if tag == nil {
-		tag = newTag(t.tokenizer.Token())
-		t.remember(source, tag)
+	if found := t.known.tags[string(source)]; found != nil {
+		return t.known.saw(found)
 	}
-	t.bloated = t.bloated || len(source) > hugeTag
-	return tag
+	found := &knownTag{source: string(source)}
+	found.isEnd, found.selfClosing = kind == html.EndTagToken, kind == html.SelfClosingTagToken
+	name, more := t.tokenizer.TagName()
+	found.name, found.atom = atom.String(name), atom.Lookup(name)
+	for t.attributes = t.attributes[:0]; more; {
+		var value []byte
+		name, value, more = t.tokenizer.TagAttr()
+		t.attributes = append(t.attributes, html.Attribute{Key: atom.String(name), Val: partOf(found.source, source, value)})
+	}
+	found.attributes = slices.Clone(t.attributes)
+	found.classify(elementTraits[found.name])
+	if len(source) > maxKnownSource {
+		t.bloated = t.bloated || len(source) > hugeTag
+		return &found.tag
+	}
+	t.known.addTag(found)
+	return t.known.saw(found)
 }
 
-func (t *tokens) remember(source []byte, found *tag) {
-	if len(source) > maxKnownTag {
-		return
+// partOf returns value as a string, which is part of the copy of a short source if it occurs there.
+func partOf(copied string, source, value []byte) string {
+	if i := bytes.Index(source[:min(len(source), maxKnownSource)], value); i >= 0 {
+		return copied[i : i+len(value)]
 	}
-	if t.known == nil || t.knownBytes > maxKnownBytes {
-		t.known, t.knownBytes = map[string]*tag{}, 0
-	}
-	const perTag, perAttribute = 150, 50
-	t.known[string(source)] = found
-	t.knownBytes += 2*len(source) + perTag + perAttribute*cap(found.attributes)
+	return string(value)
 }

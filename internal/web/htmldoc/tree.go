@@ -28,7 +28,10 @@ func newTree() *tree {
 }
 
 func (t *tree) addElement(e, parent *element) {
-	e.node = &html.Node{Type: html.ElementNode, Data: e.name, DataAtom: e.atom, Attr: slices.Clip(e.attributes)}
+	e.node = &html.Node{Type: html.ElementNode, Data: e.name, DataAtom: e.atom}
+	if !e.reopened { // it has the marks of the original, and is not matched anew
+		e.node.Attr = slices.Clip(e.attributes)
+	}
 	t.elements[e.node] = treeElement{e.serial, e.own}
 	if parent.node == nil {
 		t.root.AppendChild(e.node)

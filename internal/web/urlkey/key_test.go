@@ -123,7 +123,8 @@ func TestURLSuite(t *testing.T) {
 
 // FuzzResolve holds the short cuts and the cache to the answers of the full parser.
 func FuzzResolve(f *testing.F) {
-	for _, ref := range []string{"", "x", "../../../x", "./a/./b", "..//x", ".//x", "/%2e%2E/x", "?q", "#f", "//o/x", "http:x", "http:", "a?b/../c", `\x`, "http://h/x", "http://h//x", "a\nb", "a/.%2e/b"} {
+	for _, ref := range []string{"", "x", "../../../x", "./a/./b", "..//x", ".//x", "/%2e%2E/x", "?q", "#f", "//o/x", "http:x", "http:", "a?b/../c", `\x`, "http://h/x", "http://h//x", "a\nb", "a/.%2e/b",
+		"https://o.test/a/../b", "http://o.1/", "http://xn--a.b/", "http://O/", "http://o:80/", "http://..-o//x", "http:///o/"} {
 		f.Add("http://h/a//b/c?d/e", ref)
 	}
 	f.Fuzz(func(t *testing.T, typed, ref string) {

@@ -83,6 +83,8 @@ func resolvePlain(base, ref string) (string, bool) {
 	origin, dir := Origin(base), Dir(base)
 	if rest, ok := strings.CutPrefix(ref, origin); ok && strings.HasPrefix(rest, "/") {
 		ref = rest
+	} else if other := plainOrigin(ref); other != "" {
+		origin, ref = other, ref[len(other):]
 	}
 	if ref[0] == '/' {
 		dir = origin
@@ -103,6 +105,21 @@ func resolvePlain(base, ref string) (string, bool) {
 	return dir + ref, true
 }
 
+// plainOrigin returns the origin with which ref begins, if a path follows and it is written as in a key.
+func plainOrigin(ref string) string {
+	if !strings.HasPrefix(ref, "https://") && !strings.HasPrefix(ref, "http://") {
+		return ""
+	}
+	origin := Origin(ref)
+	host := authority(origin)
+	lastLabel := host[strings.LastIndexByte(host, '.')+1:] // a number there makes it an IP address
+	if origin == ref || lastLabel == "" || !isLetter(lastLabel[0]) || strings.Contains(host, "xn--") ||
+		strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789-.") != "" {
+		return ""
+	}
+	return origin
+}
+
 var plainInURL = textutil.ByteSet(textutil.Alphanumerics + "-._~/?=&%+,;()!*$@")
 
 var lineBreaks = strings.NewReplacer("\t", "", "\n", "", "\r", "")
@@ -112,7 +129,12 @@ func WithoutLineBreaks(s string) string { return lineBreaks.Replace(s) }
 
 // CleanReference drops the white space that the URL standard ignores.
 func CleanReference(ref string) string {
-	return lineBreaks.Replace(strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' }))
+	for i := range len(ref) {
+		if ref[i] <= ' ' {
+			return lineBreaks.Replace(strings.TrimFunc(ref, func(r rune) bool { return r <= ' ' }))
+		}
+	}
+	return ref
 }
 
 // EscapeHighBytes percent-encodes all that is not ASCII, byte by byte.
