@@ -31,7 +31,8 @@ type Graph struct {
 	// InChanged, if set, is called in that observer's transaction, once for each
 	// node whose incoming edges a batch changes. Each Edge is a source, and both lists
 	// are in order. An edge with a new label is in both, and one that came and went is in
-	// neither. Calls for one node never run at once. As in Changed, reads are not checked.
+	// neither. Calls for one node take effect one after another. As in Changed, reads are not
+	// checked. While a job adds edges by the hundred thousand, a call may wait for its end.
 	// Do not alter the labels.
 	InChanged func(tx *percolator.Tx, node string, added, removed []Edge)
 	// InReads lists the columns that InChanged gets in the node's row, as Reads does in [percolator.Observer].
@@ -115,7 +116,7 @@ func (g Graph) SetEdges(tx *percolator.Tx, from string, edges []Edge) (added, re
 	slices.SortStableFunc(edges, byNode)
 	edges = slices.CompactFunc(edges, func(a, b Edge) bool { return a.Node == b.Node })
 	old := g.Out(tx.Snapshot, from)
-	news, out := message{node: from, whole: len(old) == 0}, newOutbox(from)
+	news, out := message{node: from, whole: len(old) == 0}, newOutbox(tx, from)
 	if news.whole && len(edges) > 0 {
 		added = make([]Edge, 0, len(edges))
 	}

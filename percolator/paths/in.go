@@ -16,9 +16,9 @@ import (
 const (
 	// windowChanges is how many waiting changes to one target are sorted at a time.
 	windowChanges = 1 << 17
-	// indexedBytes is the most waiting messages of one shard that an [inReader] keeps.
-	indexedBytes = 4 << 20
-	// scansPerIndex is how many scans of a shard's messages cost as much as sorting them by target.
+	// indexedBytes is the most waiting messages that an [inReader] keeps.
+	indexedBytes = 16 << 20
+	// scansPerIndex is how many scans of some messages cost as much as sorting them by target.
 	scansPerIndex = 4
 )
 
@@ -26,13 +26,15 @@ const (
 // also reads the changes that wait to be stored, and so is slower while many do.
 func (g Graph) In(s *percolator.Snapshot, node string) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		g.edgesInto(s, node, g.head(s, node), g.waiting(s, node))(yield)
+		s.Prefetch(g.heads().At(node), g.bucketCell(bucketOf(node)))
+		deferred, sent := g.deferred(s, bucketOf(node)), g.messages(s, shardOf(node))
+		g.edgesInto(s, node, g.head(s, node), g.waiting(s, node, deferred), g.waiting(s, node, sent))(yield)
 	}
 }
 
-func (g Graph) edgesInto(s *percolator.Snapshot, target string, h head, waiting *cursor) iter.Seq[Edge] {
+func (g Graph) edgesInto(s *percolator.Snapshot, target string, h head, waiting ...*cursor) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		cursors := append(g.cursors(s, target, h.runs), cursorOver(h.recent, target), waiting)
+		cursors := append(append(g.cursors(s, target, h.runs), cursorOver(h.recent, target)), waiting...)
 		for source, c := range merge(s, target, cursors) {
 			if c.had {
 				s.Fail(g.damaged(target)) // nothing comes before the oldest run
@@ -62,16 +64,16 @@ func encodeArrivals(target string, arrivals []arrival) []byte {
 	return e.data
 }
 
-// waiting returns the changes to target's edges that are still messages. It reads
-// the messages again for each window of sources, which bounds its memory.
-func (g Graph) waiting(s *percolator.Snapshot, target string) *cursor {
+// waiting returns the changes to target's edges in messages. It reads
+// them again for each window of sources, which bounds its memory.
+func (g Graph) waiting(s *percolator.Snapshot, target string, messages iter.Seq[[]byte]) *cursor {
 	from, more := "", true
 	return &cursor{nextPiece: func() []byte {
 		if !more {
 			return nil
 		}
 		var window []arrival
-		window, more = g.waitingFrom(s, target, from)
+		window, more = g.waitingFrom(s, target, from, messages)
 		if more {
 			from = window[len(window)-1].source + "\x00"
 		}
@@ -80,7 +82,7 @@ func (g Graph) waiting(s *percolator.Snapshot, target string) *cursor {
 }
 
 // waitingFrom returns the changes from the first sources that are not before from, and whether there are more.
-func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string) (window []arrival, more bool) {
+func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string, messages iter.Seq[[]byte]) (window []arrival, more bool) {
 	size, last := g.scaled(windowChanges), ""
 	trim := func() {
 		slices.SortStableFunc(window, func(a, b arrival) int { return strings.Compare(a.source, b.source) })
@@ -94,8 +96,8 @@ func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string) (window 
 		}
 	}
 	var d decoder
-	for message := range g.messages(s, shardOf(target)) {
-		source := d.openMessage(message)
+	for message := range messages {
+		source, _ := d.openMessage(message)
 		if string(source) < from || more && string(source) > last {
 			continue
 		}
@@ -118,6 +120,11 @@ func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string) (window 
 func (g Graph) AllIn(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 	return func(yield func(string, Edge) bool) {
 		var messages [][]byte
+		for cell := range s.Scan(percolator.Table(g.bucketCell(0).Table)) {
+			n, err := strconv.Atoi(cell.Row)
+			s.Fail(err)
+			messages = slices.AppendSeq(messages, g.deferred(s, n))
+		}
 		for shard := range shards {
 			messages = slices.AppendSeq(messages, g.messages(s, shard))
 		}
@@ -157,42 +164,59 @@ func (g Graph) AllIn(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 	}
 }
 
-// inReader is [Graph.In] for a transaction that may ask about many nodes. Once
-// it has been through a shard's messages a few times, it sorts them by target.
+// inReader is [Graph.In] for a transaction that may ask about many nodes. Once it has
+// been through a shard's or a bucket's messages a few times, it sorts them by target.
 type inReader struct {
 	graph   Graph
 	s       *percolator.Snapshot
-	scans   [shards]int
-	inboxes [shards]map[string]*inbox
-	// swamped is set if a shard has too many messages to keep.
-	swamped bool
+	shards  [shards]messageIndex
+	buckets map[int]*messageIndex
+	bytes   int // of the messages in those
 }
+
+type messageIndex struct {
+	scans   int
+	inboxes map[string]*inbox
+}
+
+// swamped reports whether there were too many messages to keep.
+func (r *inReader) swamped() bool { return r.bytes > r.graph.scaled(indexedBytes) }
 
 func (r *inReader) in(target string) iter.Seq[Edge] {
-	shard := shardOf(target)
-	r.scans[shard]++
-	if r.scans[shard] == scansPerIndex || r.scans[shard] == 1 && r.s.Remote() {
-		r.index(shard)
+	g, n := r.graph, bucketOf(target)
+	if r.buckets == nil {
+		r.buckets = map[int]*messageIndex{}
 	}
-	if r.inboxes[shard] == nil {
-		return r.graph.In(r.s, target)
+	if r.buckets[n] == nil {
+		r.buckets[n] = &messageIndex{}
 	}
-	waiting := cursorOver(encodeArrivals(target, r.inboxes[shard][target].changes()), target)
-	return r.graph.edgesInto(r.s, target, r.graph.head(r.s, target), waiting)
+	return g.edgesInto(r.s, target, g.head(r.s, target),
+		r.waiting(target, r.buckets[n], g.deferred(r.s, n)),
+		r.waiting(target, &r.shards[n%shards], g.messages(r.s, n%shards)))
 }
 
-func (r *inReader) index(shard int) {
-	var messages [][]byte
-	room := r.graph.scaled(indexedBytes)
-	for message := range r.graph.messages(r.s, shard) {
-		room -= len(message)
-		if room < 0 {
-			r.swamped = true
-			return
-		}
-		messages = append(messages, message)
+func (r *inReader) waiting(target string, index *messageIndex, messages iter.Seq[[]byte]) *cursor {
+	index.scans++
+	if index.inboxes == nil && !r.swamped() && (index.scans == scansPerIndex || r.s.Remote()) {
+		index.inboxes = r.index(messages)
 	}
-	inboxes, err := byTarget(messages)
+	if index.inboxes == nil {
+		return r.graph.waiting(r.s, target, messages)
+	}
+	return cursorOver(encodeArrivals(target, index.inboxes[target].changes()), target)
+}
+
+// index returns nil if there is no room.
+func (r *inReader) index(messages iter.Seq[[]byte]) map[string]*inbox {
+	var kept [][]byte
+	for message := range messages {
+		r.bytes += len(message)
+		if r.swamped() {
+			return nil
+		}
+		kept = append(kept, message)
+	}
+	inboxes, err := byTarget(kept)
 	r.s.Fail(err)
-	r.inboxes[shard] = inboxes
+	return inboxes
 }

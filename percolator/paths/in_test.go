@@ -83,7 +83,7 @@ func countCells(s *percolator.Snapshot, table string) (n int) {
 func TestInIsExactInEverySnapshot(t *testing.T) {
 	targets := []string{"", "\x00", "1", "hub", "hub2"}
 	rig.Check(t, func(t *rapid.T, mode rig.Mode) {
-		g := Graph{Name: "g", InChanged: mirror, shrink: rapid.SampledFrom([]int{1, 100, 500, 1 << 16}).Draw(t, "shrink")}
+		g := Graph{Name: "g", InChanged: mirror, shrink: rapid.SampledFrom([]int{1, 100, 1000, 1 << 20}).Draw(t, "shrink")}
 		r, m := rig.Draw(t, mode, impatient(g)), labels{}
 		write := func(changed labels) {
 			maps.Copy(m, changed)
@@ -125,7 +125,7 @@ func TestInIsExactInEverySnapshot(t *testing.T) {
 		write(m)
 		r.Finish()
 		r.Look(func(s *percolator.Snapshot) {
-			if n := countCells(s, "g.into") + countCells(s, "g.runs") + countCells(s, "mirror"); n > 0 {
+			if n := countCells(s, "g.into") + countCells(s, "g.runs") + countCells(s, "g.buckets") + countCells(s, "g.deferred") + countCells(s, "mirror"); n > 0 {
 				t.Fatalf("%d cells were left behind", n)
 			}
 		})

@@ -3,6 +3,7 @@ package paths
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strconv"
@@ -20,46 +21,63 @@ import (
 //
 //  1. SetEdges sends one message to each shard that has any of the changed targets.
 //  2. The inverter takes a shard's messages, thousands at a time, sorts their
-//     changes by target, and adds them to each target's runs.
+//     changes by target, and adds them to each target's runs. In a large graph
+//     it first puts some of them aside; see buckets.go.
 //
 // A shard is one row, shared by all jobs. An edge always falls in the same one,
 // and two changes to a node's edges conflict, so its changes arrive in order.
-// A run of the inverter leaves no work behind for itself, so one job's tags
-// are on another's edges for one batch and no longer.
+// A batch never wakes its shard again, so one job's tags are on another's edges
+// for one batch and no longer.
 const shards = 8
 
-func shardOf(target string) int { return int(xxhash.Sum64String(target) % shards) }
+func bucketOf(target string) int { return int(xxhash.Sum64String(target) % buckets) }
+
+func shardOf(target string) int { return bucketOf(target) % shards }
+
+// jobHash tells one set of tags from another, nearly always.
+func jobHash(tx *percolator.Tx) int { return int(xxhash.Sum64String(tx.Tags()) % jobHashes) }
+
+const jobHashes = 1 << 14
 
 func (g Graph) inName() string { return cmp.Or(g.InName, g.Name+".in") }
 
 func (g Graph) inverter() percolator.Observer {
 	return percolator.Observer{
 		Name: g.inName(), Receive: g.invert, Batch: shards / 2, Patience: 2 * time.Second,
-		UncheckedReads: true, // a shard's cells are written under its lock
+		ReadsCells:     g.bucketsOfShard,
+		UncheckedReads: true, // a target's cells are written under the lock of its shard or its bucket
 	}
 }
 
+func (g Graph) bucketsOfShard(row string) (cells []percolator.Cell) {
+	shard, err := strconv.Atoi(row)
+	for n := shard; err == nil && n < buckets; n += shards {
+		cells = append(cells, g.bucketCell(n))
+	}
+	return cells
+}
+
 // outbox gathers the changes to the edges out of one source. A message is the
-// source, and then a list of changes by target.
+// source, the hash of its job, and then a list of changes by target.
 type outbox struct {
 	source   string
+	job      int
 	messages [shards]encoder
 }
 
 func (b *outbox) add(target string, c change) {
 	e := &b.messages[shardOf(target)]
 	if len(e.data) == 0 {
-		e.reset(b.source)
-		e.data = appendText(e.data, b.source)
+		e.beginMessage(b.source, b.job)
 	}
 	encodeChange(e, target, c)
 }
 
 var outboxes = sync.Pool{New: func() any { return new(outbox) }}
 
-func newOutbox(source string) *outbox {
+func newOutbox(tx *percolator.Tx, source string) *outbox {
 	b := outboxes.Get().(*outbox)
-	b.source = source
+	b.source, b.job = source, jobHash(tx)
 	return b
 }
 
@@ -75,17 +93,22 @@ func (g Graph) post(tx *percolator.Tx, b *outbox) {
 	outboxes.Put(b)
 }
 
-// openMessage returns a message's source, and leaves d at its changes.
-func (d *decoder) openMessage(message []byte) (source []byte) {
+func (e *encoder) beginMessage(source string, job int) {
+	e.data = binary.AppendUvarint(appendText(e.data, source), uint64(job))
+	e.node = append(e.node[:0], source...)
+}
+
+// openMessage leaves d at a message's changes.
+func (d *decoder) openMessage(message []byte) (source []byte, job int) {
 	d.data = message
-	source = d.bytes()
+	source, job = d.bytes(), d.int(jobHashes)
 	d.node = append(d.node[:0], source...)
-	return source
+	return source, job
 }
 
 // TouchIn has [Graph.InChanged] called for node, even if no edge into it changes.
 func (g Graph) TouchIn(tx *percolator.Tx, node string) {
-	b := newOutbox("")
+	b := newOutbox(tx, "")
 	b.add(node, change{})
 	g.post(tx, b)
 }
@@ -142,7 +165,8 @@ func byTarget(messages [][]byte) (map[string]*inbox, error) {
 	var d decoder
 	sorted := make([]sent, len(messages))
 	for i, message := range messages {
-		sorted[i] = sent{string(d.openMessage(message)), message}
+		source, _ := d.openMessage(message)
+		sorted[i] = sent{string(source), message}
 	}
 	// One sort of the messages leaves every target's list in order.
 	slices.SortStableFunc(sorted, func(a, b sent) int { return strings.Compare(a.source, b.source) })
@@ -162,31 +186,51 @@ func byTarget(messages [][]byte) (map[string]*inbox, error) {
 			}
 		}
 	}
+	for _, in := range inboxes {
+		in.arrivals = slices.DeleteFunc(in.arrivals, arrival.changesNothing)
+	}
 	return inboxes, d.err
 }
 
-func (g Graph) invert(tx *percolator.Tx, shard string, messages [][]byte, _ bool) error {
+func (g Graph) invert(tx *percolator.Tx, row string, messages [][]byte, _ bool) error {
+	if strings.HasPrefix(row, drainRow) {
+		return g.drain(tx, row)
+	}
 	inboxes, err := byTarget(messages)
 	if err != nil || len(inboxes) == 0 {
 		return err
 	}
 	// Two processes may both think that the shard is theirs.
-	tx.Lock(percolator.Cell{Table: g.turnCell().Table, Row: shard})
+	tx.Lock(percolator.Cell{Table: g.turnCell().Table, Row: row})
+	g.deferSome(tx, inboxes, allFrom(jobHash(tx), messages))
+	g.apply(tx, inboxes)
+	return nil
+}
+
+func allFrom(job int, messages [][]byte) bool {
+	var d decoder
+	return !slices.ContainsFunc(messages, func(message []byte) bool {
+		_, sender := d.openMessage(message)
+		return sender != job
+	})
+}
+
+// apply stores changes and tells of them, in order of target.
+func (g Graph) apply(tx *percolator.Tx, inboxes map[string]*inbox) {
+	maps.DeleteFunc(inboxes, func(_ string, in *inbox) bool { return len(in.arrivals) == 0 && !in.touched })
 	targets := slices.Sorted(maps.Keys(inboxes))
 	tx.PrefetchRows(targets, append([]percolator.Column{g.heads()}, g.InReads...)...)
 	runs := g.newRunWriter(tx)
 	for _, target := range targets {
-		in := inboxes[target]
-		changes := slices.DeleteFunc(in.arrivals, arrival.changesNothing)
+		changes := inboxes[target].arrivals
 		if len(changes) > 0 {
 			runs.add(target, changes)
 		}
-		if g.InChanged != nil && (len(changes) > 0 || in.touched) {
+		if g.InChanged != nil {
 			added, removed := difference(changes)
 			g.InChanged(tx, target, added, removed)
 		}
 	}
-	return nil
 }
 
 func difference(changes []arrival) (added, removed []Edge) {

@@ -27,7 +27,7 @@ func (m *message) Wire(c *wire.Codec) {
 // send files a message by job, so that one job's tags do not spread to another's nodes.
 func (g Graph) send(tx *percolator.Tx, m message) { tx.Send(g.Name, tx.Tags(), wire.Encode(&m)) }
 
-// Observer returns the observer that keeps the distances. The one that stores edges with their targets is its companion.
+// Observer returns the observer that keeps the distances. Its companions store edges with their targets.
 func (g Graph) Observer() percolator.Observer {
 	m := newMemo()
 	return percolator.Observer{
@@ -41,7 +41,7 @@ func (g Graph) Observer() percolator.Observer {
 		ReadsCells: func(string) []percolator.Cell { return []percolator.Cell{g.turnCell(), g.phaseCell()} },
 		// Whoever changes an edge or a source that a run has read also sends it a message.
 		UncheckedReads: true,
-		With:           []percolator.Observer{g.inverter()},
+		With:           []percolator.Observer{g.inverter(), g.finisher()},
 		Migrations:     g.migrations(),
 	}
 }

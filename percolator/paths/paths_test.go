@@ -138,6 +138,7 @@ func (m model) check(t *rapid.T, s *percolator.Snapshot, tree Tree, nodes []stri
 func TestEqualsSearchFromScratch(t *testing.T) {
 	rig.Check(t, func(t *rapid.T, mode rig.Mode) {
 		g := Graph{Name: "g", Changed: publish, budget: rapid.SampledFrom([]int{1, 20, 100, 0}).Draw(t, "budget")}
+		g.shrink = rapid.SampledFrom([]int{1, 1000, 1 << 20}).Draw(t, "shrink")
 		r := rig.Draw(t, mode, impatient(g))
 		nodes := []string{"", "\x00", "a\x00b"}
 		for i := range rapid.IntRange(0, 12).Draw(t, "nodes") {

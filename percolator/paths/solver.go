@@ -94,7 +94,7 @@ func (s *solver) readAhead(steps []step, distance int) {
 		if st.action == expand {
 			cells = s.appendUnknown(cells, st.tree, st.node)
 		} else {
-			cells = append(s.appendPlaces(cells, st.tree, st.node), s.Tree(st.tree).SourceCell(st.node), s.heads().At(st.node))
+			cells = append(s.appendPlaces(cells, st.tree, st.node), s.Tree(st.tree).SourceCell(st.node), s.heads().At(st.node), s.bucketCell(bucketOf(st.node)))
 		}
 	}
 	s.tx.Prefetch(cells...)
@@ -222,7 +222,7 @@ func (s *solver) best(tree, node string, enough int) (best Place, found bool) {
 			break
 		}
 	}
-	if s.edges.swamped {
+	if s.edges.swamped() {
 		s.spent = s.budget // the inverter had better have a turn first
 	}
 	return best, found
