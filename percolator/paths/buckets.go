@@ -1,7 +1,9 @@
 package paths
 
 import (
+	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +37,8 @@ const (
 	drainRow = "drain "
 )
 
-// bucket describes the messages that are deferred, in parts, for some of a shard's targets.
+// bucket describes the changes that are deferred for some of a shard's targets. Each batch
+// adds a part, which is a list of targets with a run as the label of each.
 type bucket struct {
 	parts, bytes int
 	urgent       bool
@@ -48,10 +51,6 @@ func (b *bucket) Wire(c *wire.Codec) {
 	wire.Bool(c, &b.urgent)
 	wire.Time(c, &b.since)
 }
-
-type messageList [][]byte
-
-func (l *messageList) Wire(c *wire.Codec) { wire.Slice(c, (*[][]byte)(l), wire.String) }
 
 func (g Graph) bucketCell(n int) percolator.Cell {
 	return percolator.Cell{Table: g.Name + ".buckets", Row: strconv.Itoa(n)}
@@ -76,19 +75,54 @@ func (g Graph) bucket(s *percolator.Snapshot, n int) (b bucket) {
 	return b
 }
 
-// deferred yields a bucket's messages, oldest first.
-func (g Graph) deferred(s *percolator.Snapshot, n int) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
+// deferred yields the targets in a bucket's parts, each with a run, oldest first. The next target overwrites the last.
+func (g Graph) deferred(s *percolator.Snapshot, n int) iter.Seq2[[]byte, []byte] {
+	return func(yield func(target, run []byte) bool) {
+		var d decoder
 		for _, part := range s.GetMany(g.partCells(n, g.bucket(s, n))) {
-			var messages messageList
-			s.Fail(wire.DecodeExact(part, &messages))
-			for _, message := range messages {
-				if !yield(message) {
+			if part == nil {
+				s.Fail(fmt.Errorf("graph %q: a part of bucket %d is missing", g.Name, n))
+			}
+			d.reset(part, "")
+			for c, ok := d.nextChange(); ok; c, ok = d.nextChange() {
+				if !yield(d.node, c.label) {
 					return
 				}
 			}
 		}
+		s.Fail(d.err)
 	}
+}
+
+// runsByTarget is a bucket in memory.
+type runsByTarget map[string]*[][]byte
+
+func (g Graph) loadBucket(s *percolator.Snapshot, n int, into runsByTarget) runsByTarget {
+	for target, run := range g.deferred(s, n) {
+		runs := into[string(target)]
+		if runs == nil {
+			runs = new([][]byte)
+			into[string(target)] = runs
+		}
+		*runs = append(*runs, run)
+	}
+	return into
+}
+
+// changes appends the sum of a target's runs to buffer.
+func (b runsByTarget) changes(s *percolator.Snapshot, target string, buffer []arrival) []arrival {
+	if b[target] == nil {
+		return buffer
+	}
+	var d decoder
+	for _, run := range *b[target] {
+		d.reset(run, target)
+		for c, ok := d.nextChange(); ok; c, ok = d.nextChange() {
+			buffer = append(buffer, arrival{string(d.node), c})
+		}
+	}
+	s.Fail(d.err)
+	return slices.DeleteFunc(sumBySource(buffer), arrival.changesNothing)
 }
 
 func (in *inbox) onlyAdds() bool { return growth(in.arrivals) == len(in.arrivals) }
@@ -124,30 +158,24 @@ func (g Graph) deferInto(tx *percolator.Tx, n int, targets []string, inboxes map
 	if b.parts == 0 && !bulk {
 		return
 	}
-	var part messageList
-	var e encoder
+	var part, run encoder
 	for _, target := range targets {
 		in := inboxes[target]
 		if b.parts > 0 && !in.onlyAdds() {
 			b.urgent = true
 		}
-		if !b.urgent && (!bulk || !in.sparse()) {
-			continue
+		if len(in.arrivals) > 0 && (b.urgent || bulk && in.sparse()) {
+			run.writeRun(target, in.arrivals)
+			encodeChange(&part, target, change{has: true, label: run.data})
+			in.arrivals = nil
 		}
-		for _, a := range in.arrivals {
-			start := len(e.data)
-			e.beginMessage(a.source, 0)
-			encodeChange(&e, target, a.change)
-			part = append(part, e.data[start:])
-		}
-		in.arrivals = nil
 	}
-	if len(part) > 0 {
-		tx.Set(g.partCell(n, b.parts), wire.Encode(&part))
+	if len(part.data) > 0 {
+		tx.Set(g.partCell(n, b.parts), part.data)
 		if b.parts == 0 {
 			b.since = time.Now()
 		}
-		b.parts, b.bytes = b.parts+1, b.bytes+len(e.data)
+		b.parts, b.bytes = b.parts+1, b.bytes+len(part.data)
 	}
 	if b.parts == 0 {
 		return
@@ -169,11 +197,12 @@ func (g Graph) drain(tx *percolator.Tx, row string) error {
 	if b.parts == 0 {
 		return nil
 	}
-	inboxes, err := byTarget(slices.Collect(g.deferred(tx.Snapshot, n)))
-	if err != nil {
-		return err
-	}
-	g.apply(tx, inboxes)
+	runs := g.loadBucket(tx.Snapshot, n, runsByTarget{})
+	var changes []arrival
+	g.apply(tx, slices.Sorted(maps.Keys(runs)), func(target string) ([]arrival, bool) {
+		changes = runs.changes(tx.Snapshot, target, changes[:0])
+		return changes, false
+	})
 	for _, cell := range append(g.partCells(n, b), g.bucketCell(n)) {
 		tx.Delete(cell)
 	}

@@ -29,7 +29,7 @@ func appendText[T text](data []byte, s T) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(s))), s...)
 }
 
-// encoder writes changes in order of node, each node as what it adds to the one before.
+// encoder writes a list of changes, each node as what it adds to the one before.
 type encoder struct {
 	data, node []byte
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
@@ -16,10 +15,10 @@ import (
 const (
 	// windowChanges is how many waiting changes to one target are sorted at a time.
 	windowChanges = 1 << 17
-	// indexedBytes is the most waiting messages that an [inReader] keeps.
+	// indexedBytes is about the most waiting changes that an [inReader] keeps.
 	indexedBytes = 16 << 20
-	// scansPerIndex is how many scans of some messages cost as much as sorting them by target.
-	scansPerIndex = 4
+	// scansPerIndex is how many scans of a shard's messages cost as much as sorting every shard's by target.
+	scansPerIndex = 16
 )
 
 // In yields the edges into node, in order. It is exact in every snapshot, since it
@@ -27,8 +26,8 @@ const (
 func (g Graph) In(s *percolator.Snapshot, node string) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
 		s.Prefetch(g.heads().At(node), g.bucketCell(bucketOf(node)))
-		deferred, sent := g.deferred(s, bucketOf(node)), g.messages(s, shardOf(node))
-		g.edgesInto(s, node, g.head(s, node), g.waiting(s, node, deferred), g.waiting(s, node, sent))(yield)
+		waiting := append(g.deferredRuns(s, node), g.waiting(s, node))
+		g.edgesInto(s, node, g.head(s, node), waiting...)(yield)
 	}
 }
 
@@ -55,48 +54,51 @@ func (g Graph) messages(s *percolator.Snapshot, shard int) iter.Seq[[]byte] {
 	return s.Messages(g.inName(), strconv.Itoa(shard))
 }
 
-func encodeArrivals(target string, arrivals []arrival) []byte {
-	var e encoder
-	e.reset(target)
-	for _, a := range arrivals {
-		encodeChange(&e, a.source, a.change)
+func (g Graph) deferredRuns(s *percolator.Snapshot, target string) (cursors []*cursor) {
+	for node, run := range g.deferred(s, bucketOf(target)) {
+		if string(node) == target {
+			cursors = append(cursors, cursorOver(run, target))
+		}
 	}
-	return e.data
+	return cursors
 }
 
-// waiting returns the changes to target's edges in messages. It reads
-// them again for each window of sources, which bounds its memory.
-func (g Graph) waiting(s *percolator.Snapshot, target string, messages iter.Seq[[]byte]) *cursor {
+func cursorOf(target string, changes []arrival) *cursor {
+	var e encoder
+	e.writeRun(target, changes)
+	return cursorOver(e.data, target)
+}
+
+// waiting returns the changes to target's edges that are still messages. It reads
+// the messages again for each window of sources, which bounds its memory.
+func (g Graph) waiting(s *percolator.Snapshot, target string) *cursor {
 	from, more := "", true
 	return &cursor{nextPiece: func() []byte {
 		if !more {
 			return nil
 		}
 		var window []arrival
-		window, more = g.waitingFrom(s, target, from, messages)
+		window, more = g.waitingFrom(s, target, from)
 		if more {
 			from = window[len(window)-1].source + "\x00"
 		}
-		return encodeArrivals(target, window)
+		var e encoder
+		e.writeRun(target, window)
+		return e.data
 	}}
 }
 
 // waitingFrom returns the changes from the first sources that are not before from, and whether there are more.
-func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string, messages iter.Seq[[]byte]) (window []arrival, more bool) {
+func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string) (window []arrival, more bool) {
 	size, last := g.scaled(windowChanges), ""
 	trim := func() {
-		slices.SortStableFunc(window, func(a, b arrival) int { return strings.Compare(a.source, b.source) })
-		sorted := window
-		window = window[:0]
-		for _, a := range sorted {
-			window = appendArrival(window, a)
-		}
+		window = sumBySource(window)
 		if len(window) > size {
 			window, more, last = window[:size], true, window[size-1].source
 		}
 	}
 	var d decoder
-	for message := range messages {
+	for message := range g.messages(s, shardOf(target)) {
 		source, _ := d.openMessage(message)
 		if string(source) < from || more && string(source) > last {
 			continue
@@ -119,20 +121,22 @@ func (g Graph) waitingFrom(s *percolator.Snapshot, target, from string, messages
 // [Graph.In] reads, in one pass, and holds the changes that wait to be stored in memory.
 func (g Graph) AllIn(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 	return func(yield func(string, Edge) bool) {
-		var messages [][]byte
+		deferred := runsByTarget{}
 		for cell := range s.Scan(percolator.Table(g.bucketCell(0).Table)) {
 			n, err := strconv.Atoi(cell.Row)
 			s.Fail(err)
-			messages = slices.AppendSeq(messages, g.deferred(s, n))
+			g.loadBucket(s, n, deferred)
 		}
+		var messages [][]byte
 		for shard := range shards {
 			messages = slices.AppendSeq(messages, g.messages(s, shard))
 		}
 		inboxes, err := byTarget(messages)
 		s.Fail(err)
 		visit := func(target string, h head) bool {
-			missing := h.edges + growth(inboxes[target].changes())
-			for edge := range g.edgesInto(s, target, h, cursorOver(encodeArrivals(target, inboxes[target].changes()), target)) {
+			earlier, later := deferred.changes(s, target, nil), inboxes[target].changes()
+			missing := h.edges + growth(earlier) + growth(later)
+			for edge := range g.edgesInto(s, target, h, cursorOf(target, earlier), cursorOf(target, later)) {
 				missing--
 				if !yield(target, edge) {
 					return false
@@ -143,7 +147,9 @@ func (g Graph) AllIn(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 			}
 			return s.Err() == nil
 		}
-		awaited := slices.Sorted(maps.Keys(inboxes))
+		awaited := slices.AppendSeq(slices.Collect(maps.Keys(inboxes)), maps.Keys(deferred))
+		slices.Sort(awaited)
+		awaited = slices.Compact(awaited)
 		for cell, value := range s.Scan(percolator.Table(g.heads().Table)) {
 			for ; len(awaited) > 0 && awaited[0] <= cell.Row; awaited = awaited[1:] {
 				if awaited[0] < cell.Row && !visit(awaited[0], head{}) {
@@ -164,59 +170,54 @@ func (g Graph) AllIn(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 	}
 }
 
-// inReader is [Graph.In] for a transaction that may ask about many nodes. Once it has
-// been through a shard's or a bucket's messages a few times, it sorts them by target.
+// inReader is [Graph.In] for a transaction that may ask about many nodes. Once it
+// has been asked a few times, it keeps the changes that wait, by target.
 type inReader struct {
 	graph   Graph
 	s       *percolator.Snapshot
-	shards  [shards]messageIndex
-	buckets map[int]*messageIndex
-	bytes   int // of the messages in those
+	asked   int
+	shards  [shards]map[string]*inbox
+	buckets map[int]runsByTarget
+	bytes   int // of those
 }
 
-type messageIndex struct {
-	scans   int
-	inboxes map[string]*inbox
-}
-
-// swamped reports whether there were too many messages to keep.
+// swamped reports whether there were too many changes to keep.
 func (r *inReader) swamped() bool { return r.bytes > r.graph.scaled(indexedBytes) }
 
 func (r *inReader) in(target string) iter.Seq[Edge] {
 	g, n := r.graph, bucketOf(target)
-	if r.buckets == nil {
-		r.buckets = map[int]*messageIndex{}
+	r.asked++
+	if r.asked >= scansPerIndex || r.s.Remote() {
+		r.load(n)
 	}
 	if r.buckets[n] == nil {
-		r.buckets[n] = &messageIndex{}
+		return g.In(r.s, target)
 	}
 	return g.edgesInto(r.s, target, g.head(r.s, target),
-		r.waiting(target, r.buckets[n], g.deferred(r.s, n)),
-		r.waiting(target, &r.shards[n%shards], g.messages(r.s, n%shards)))
+		cursorOf(target, r.buckets[n].changes(r.s, target, nil)), cursorOf(target, r.shards[n%shards][target].changes()))
 }
 
-func (r *inReader) waiting(target string, index *messageIndex, messages iter.Seq[[]byte]) *cursor {
-	index.scans++
-	if index.inboxes == nil && !r.swamped() && (index.scans == scansPerIndex || r.s.Remote()) {
-		index.inboxes = r.index(messages)
+// load takes in a bucket and its shard's messages, if there is room.
+func (r *inReader) load(n int) {
+	if r.buckets[n] != nil || r.swamped() {
+		return
 	}
-	if index.inboxes == nil {
-		return r.graph.waiting(r.s, target, messages)
-	}
-	return cursorOver(encodeArrivals(target, index.inboxes[target].changes()), target)
-}
-
-// index returns nil if there is no room.
-func (r *inReader) index(messages iter.Seq[[]byte]) map[string]*inbox {
-	var kept [][]byte
-	for message := range messages {
-		r.bytes += len(message)
-		if r.swamped() {
-			return nil
+	if shard := n % shards; r.shards[shard] == nil {
+		var messages [][]byte
+		for message := range r.graph.messages(r.s, shard) {
+			r.bytes += len(message)
+			if r.swamped() {
+				return
+			}
+			messages = append(messages, message)
 		}
-		kept = append(kept, message)
+		inboxes, err := byTarget(messages)
+		r.s.Fail(err)
+		r.shards[shard] = inboxes
 	}
-	inboxes, err := byTarget(kept)
-	r.s.Fail(err)
-	return inboxes
+	if r.buckets == nil {
+		r.buckets = map[int]runsByTarget{}
+	}
+	r.buckets[n] = r.graph.loadBucket(r.s, n, runsByTarget{})
+	r.bytes += r.graph.bucket(r.s, n).bytes
 }

@@ -68,7 +68,8 @@ type outbox struct {
 func (b *outbox) add(target string, c change) {
 	e := &b.messages[shardOf(target)]
 	if len(e.data) == 0 {
-		e.beginMessage(b.source, b.job)
+		e.reset(b.source)
+		e.data = binary.AppendUvarint(appendText(e.data, b.source), uint64(b.job))
 	}
 	encodeChange(e, target, c)
 }
@@ -91,11 +92,6 @@ func (g Graph) post(tx *percolator.Tx, b *outbox) {
 		}
 	}
 	outboxes.Put(b)
-}
-
-func (e *encoder) beginMessage(source string, job int) {
-	e.data = binary.AppendUvarint(appendText(e.data, source), uint64(job))
-	e.node = append(e.node[:0], source...)
 }
 
 // openMessage leaves d at a message's changes.
@@ -128,12 +124,31 @@ func appendArrival(list []arrival, a arrival) []arrival {
 	return append(list, a)
 }
 
+// sumBySource turns changes in order of time into one for each source, in their order.
+func sumBySource(changes []arrival) []arrival {
+	slices.SortStableFunc(changes, func(a, b arrival) int { return strings.Compare(a.source, b.source) })
+	sums := changes[:0]
+	for _, a := range changes {
+		sums = appendArrival(sums, a)
+	}
+	return sums
+}
+
+// writeRun replaces e's data with changes, old labels included.
+func (e *encoder) writeRun(target string, changes []arrival) {
+	e.reset(target)
+	for _, a := range changes {
+		encodeChange(e, a.source, a.change)
+	}
+}
+
 func (a arrival) changesNothing() bool { return a.had == a.has && bytes.Equal(a.old, a.label) }
 
 // inbox is what some messages say about one target.
 type inbox struct {
 	arrivals []arrival // in order of source
 	touched  bool
+	first    [1]arrival // held here, since in a large graph most have no more
 }
 
 func (in *inbox) changes() []arrival {
@@ -159,24 +174,25 @@ func growth(changes []arrival) (edges int) {
 // byTarget sorts the changes in messages, which are oldest first.
 func byTarget(messages [][]byte) (map[string]*inbox, error) {
 	type sent struct {
-		source  string
-		message []byte
+		source string
+		index  int
 	}
 	var d decoder
 	sorted := make([]sent, len(messages))
 	for i, message := range messages {
 		source, _ := d.openMessage(message)
-		sorted[i] = sent{string(source), message}
+		sorted[i] = sent{string(source), i}
 	}
 	// One sort of the messages leaves every target's list in order.
-	slices.SortStableFunc(sorted, func(a, b sent) int { return strings.Compare(a.source, b.source) })
-	inboxes := map[string]*inbox{}
+	slices.SortFunc(sorted, func(a, b sent) int { return cmp.Or(strings.Compare(a.source, b.source), a.index-b.index) })
+	inboxes := make(map[string]*inbox, len(messages))
 	for _, m := range sorted {
-		d.openMessage(m.message)
+		d.openMessage(messages[m.index])
 		for c, ok := d.nextChange(); ok; c, ok = d.nextChange() {
 			in := inboxes[string(d.node)]
 			if in == nil {
 				in = &inbox{}
+				in.arrivals = in.first[:0]
 				inboxes[string(d.node)] = in
 			}
 			if c.had || c.has {
@@ -203,7 +219,10 @@ func (g Graph) invert(tx *percolator.Tx, row string, messages [][]byte, _ bool) 
 	// Two processes may both think that the shard is theirs.
 	tx.Lock(percolator.Cell{Table: g.turnCell().Table, Row: row})
 	g.deferSome(tx, inboxes, allFrom(jobHash(tx), messages))
-	g.apply(tx, inboxes)
+	maps.DeleteFunc(inboxes, func(_ string, in *inbox) bool { return len(in.arrivals) == 0 && !in.touched })
+	g.apply(tx, slices.Sorted(maps.Keys(inboxes)), func(target string) ([]arrival, bool) {
+		return inboxes[target].arrivals, inboxes[target].touched
+	})
 	return nil
 }
 
@@ -215,18 +234,16 @@ func allFrom(job int, messages [][]byte) bool {
 	})
 }
 
-// apply stores changes and tells of them, in order of target.
-func (g Graph) apply(tx *percolator.Tx, inboxes map[string]*inbox) {
-	maps.DeleteFunc(inboxes, func(_ string, in *inbox) bool { return len(in.arrivals) == 0 && !in.touched })
-	targets := slices.Sorted(maps.Keys(inboxes))
+// apply stores the changes to targets, and tells of them.
+func (g Graph) apply(tx *percolator.Tx, targets []string, newsOf func(target string) (changes []arrival, touched bool)) {
 	tx.PrefetchRows(targets, append([]percolator.Column{g.heads()}, g.InReads...)...)
 	runs := g.newRunWriter(tx)
 	for _, target := range targets {
-		changes := inboxes[target].arrivals
+		changes, touched := newsOf(target)
 		if len(changes) > 0 {
 			runs.add(target, changes)
 		}
-		if g.InChanged != nil {
+		if g.InChanged != nil && (len(changes) > 0 || touched) {
 			added, removed := difference(changes)
 			g.InChanged(tx, target, added, removed)
 		}
