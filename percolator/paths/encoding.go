@@ -29,21 +29,23 @@ func appendText[T text](data []byte, s T) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(s))), s...)
 }
 
-// encoder writes a list of changes, each node as what it adds to the one before.
+// encoder writes a list of changes or edges, each node as what it adds to the one before.
 type encoder struct {
-	data, node []byte
+	data         []byte
+	node, before []byte // the last two written
 }
 
 // reset begins a list whose first node follows base, which the reader must know.
 func (e *encoder) reset(base string) { e.data, e.node = e.data[:0], append(e.node[:0], base...) }
 
-func encodeChange[T text](e *encoder, node T, c change) {
-	shared := 0
-	for shared < min(len(node), len(e.node)) && node[shared] == e.node[shared] {
-		shared++
-	}
-	e.node = append(e.node[:shared], node[shared:]...)
+func encodeNode[T text](e *encoder, node T) {
+	e.before, e.node = e.node, append(e.before[:0], node...)
+	shared := sharedPrefix(e.before, e.node)
 	e.data = appendText(binary.AppendUvarint(e.data, uint64(shared)), node[shared:])
+}
+
+func encodeChange[T text](e *encoder, node T, c change) {
+	encodeNode(e, node)
 	flags := len(e.data)
 	e.data = append(e.data, 0)
 	if c.had {
@@ -56,7 +58,18 @@ func encodeChange[T text](e *encoder, node T, c change) {
 	}
 }
 
-// decoder reads such lists, and those of outgoing edges, in place. Most nodes
+func sharedPrefix(a, b []byte) (n int) {
+	limit := min(len(a), len(b))
+	for n+8 <= limit && binary.LittleEndian.Uint64(a[n:]) == binary.LittleEndian.Uint64(b[n:]) {
+		n += 8
+	}
+	for n < limit && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// decoder reads such lists in place. Most nodes
 // are only compared or hashed, and [wire] would make a string of each.
 type decoder struct {
 	data []byte

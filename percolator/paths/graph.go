@@ -8,6 +8,7 @@ package paths
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"iter"
 	"slices"
@@ -52,55 +53,72 @@ type Edge struct {
 
 func byNode(a, b Edge) int { return strings.Compare(a.Node, b.Node) }
 
-type edgeList []Edge
+// inOrder returns edges sorted, with the first of any that lead to one node.
+func inOrder(edges []Edge) []Edge {
+	for i := 1; i < len(edges); i++ {
+		if edges[i-1].Node >= edges[i].Node {
+			edges = slices.Clone(edges)
+			slices.SortStableFunc(edges, byNode)
+			return slices.CompactFunc(edges, func(a, b Edge) bool { return a.Node == b.Node })
+		}
+	}
+	return edges
+}
 
-func (l *edgeList) Wire(c *wire.Codec) {
-	previous := ""
-	wire.Slice(c, (*[]Edge)(l), func(c *wire.Codec, e *Edge) {
-		wire.After(c, &e.Node, previous)
-		wire.String(c, &e.Label)
-		previous = e.Node
-	})
+// writeEdges replaces e's data with the value of a node's cell in [Graph.OutColumn].
+func (e *encoder) writeEdges(edges []Edge) {
+	e.reset("")
+	e.data = binary.AppendUvarint(e.data, uint64(len(edges)))
+	for _, edge := range edges {
+		encodeNode(e, edge.Node)
+		e.data = appendText(e.data, edge.Label)
+	}
+}
+
+// readEdges yields the targets and labels in such a value, or none for nil. Each target overwrites the last.
+func readEdges(s *percolator.Snapshot, value []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(target, label []byte) bool) {
+		if value == nil {
+			return
+		}
+		d := decoder{data: value, node: make([]byte, 0, 128)}
+		for range d.int(len(d.data)) {
+			d.nextNode()
+			if label := d.bytes(); d.err == nil && !yield(d.node, label) {
+				return
+			}
+		}
+		if d.err != nil || len(d.data) > 0 {
+			s.Fail(wire.ErrMalformed)
+		}
+	}
 }
 
 // OutColumn returns the column that has a cell for each node with edges out of it.
 func (g Graph) OutColumn() percolator.Column { return percolator.Column{Table: g.Name + ".out"} }
 
 // Out returns the edges out of node, in order.
-func (g Graph) Out(s *percolator.Snapshot, node string) []Edge {
-	var edges edgeList
-	if value := s.Get(g.OutColumn().At(node)); value != nil {
-		s.Fail(wire.Decode(value, &edges))
+func (g Graph) Out(s *percolator.Snapshot, node string) (edges []Edge) {
+	value := s.Get(g.OutColumn().At(node))
+	count, _ := binary.Uvarint(value)
+	edges = slices.Grow(edges, int(min(count, uint64(len(value)))))
+	for target, label := range readEdges(s, value) {
+		edges = append(edges, Edge{string(target), label})
 	}
 	return edges
 }
 
-// targets yields the nodes that edges out of node lead to, in order. Each overwrites the last.
-func (g Graph) targets(s *percolator.Snapshot, node string) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		d := decoder{data: s.Get(g.OutColumn().At(node))}
-		if d.data == nil {
-			return
-		}
-		for range d.int(len(d.data)) {
-			d.nextNode()
-			d.bytes() // the label
-			if d.err != nil || !yield(d.node) {
-				break
-			}
-		}
-		s.Fail(d.err)
-	}
+// targets is [Graph.Out] as [readEdges] yields it.
+func (g Graph) targets(s *percolator.Snapshot, node string) iter.Seq2[[]byte, []byte] {
+	return readEdges(s, s.Get(g.OutColumn().At(node)))
 }
 
 // All yields every edge with the node that it leaves, in order.
 func (g Graph) All(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 	return func(yield func(string, Edge) bool) {
 		for cell, value := range s.Scan(percolator.Table(g.OutColumn().Table)) {
-			var edges edgeList
-			s.Fail(wire.Decode(value, &edges))
-			for _, edge := range edges {
-				if s.Err() != nil || !yield(cell.Row, edge) {
+			for target, label := range readEdges(s, value) {
+				if !yield(cell.Row, Edge{string(target), label}) {
 					return
 				}
 			}
@@ -112,9 +130,7 @@ func (g Graph) All(s *percolator.Snapshot) iter.Seq2[string, Edge] {
 // an edge with a new label is both removed and added. Of two edges to one node,
 // the first counts.
 func (g Graph) SetEdges(tx *percolator.Tx, from string, edges []Edge) (added, removed []Edge) {
-	edges = slices.Clone(edges)
-	slices.SortStableFunc(edges, byNode)
-	edges = slices.CompactFunc(edges, func(a, b Edge) bool { return a.Node == b.Node })
+	edges = inOrder(edges)
 	old := g.Out(tx.Snapshot, from)
 	news, out := message{node: from, whole: len(old) == 0}, newOutbox(tx, from)
 	if news.whole && len(edges) > 0 {
@@ -141,14 +157,15 @@ func (g Graph) SetEdges(tx *percolator.Tx, from string, edges []Edge) (added, re
 			old, rest = old[1:], rest[1:]
 		}
 	}
-	g.post(tx, out)
+	defer g.post(tx, out)
 	switch cell := g.OutColumn().At(from); {
 	case len(added) == 0 && len(removed) == 0:
 		return nil, nil
 	case len(edges) == 0:
 		tx.Delete(cell)
 	default:
-		tx.Set(cell, wire.Encode((*edgeList)(&edges)))
+		out.edges.writeEdges(edges)
+		tx.Set(cell, out.edges.data)
 	}
 	if news.whole || len(news.added) > 0 || len(news.removed) > 0 {
 		g.send(tx, news)

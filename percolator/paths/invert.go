@@ -63,6 +63,7 @@ type outbox struct {
 	source   string
 	job      int
 	messages [shards]encoder
+	edges    encoder // lends its buffer to the source's own cell
 }
 
 func (b *outbox) add(target string, c change) {
