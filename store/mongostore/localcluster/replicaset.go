@@ -19,7 +19,7 @@ func (c *Cluster) launchSet(dir, name, role string, ports []int) (replicaSet, er
 	for _, port := range ports {
 		member, err := c.launch(dir, "mongod", port, role, "--replSet", name, "--dbpath", ".",
 			"--wiredTigerCacheSizeGB", "0.25", "--oplogSize", "256",
-			// Each linearizable read waits for the next flush of the journal.
+			// A read may wait for the next flush of the journal.
 			"--journalCommitInterval", "1")
 		if err != nil {
 			return set, err
