@@ -140,7 +140,8 @@ func (h *host) note(call *call, got *result, start time.Time, try, tries int) (a
 		}
 		if got.fault == throttled {
 			h.pause(got.RetryAt)
-			again = try < tries || try < 2*tries && h.lastGoodAt.After(start) // others get through, so this one will
+			othersGetThrough := h.lastGoodAt.After(start) && time.Since(start) < longRest
+			again = try < tries || try < 2*tries && othersGetThrough
 		}
 	case silent: // waiting out another time-out is not quick
 	default:

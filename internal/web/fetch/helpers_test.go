@@ -2,7 +2,9 @@ package fetch
 
 import (
 	"bytes"
+	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -115,4 +117,36 @@ func expect(t testing.TB, got Response, outcome Outcome, inReason string) {
 	if got.Outcome != outcome || !strings.Contains(got.Reason, inReason) {
 		t.Errorf("got %v (%d) %q, want %v with %q", got.Outcome, got.Status, got.Reason, outcome, inReason)
 	}
+}
+
+// pipes is a listener whose connections are in memory, so that a test's clock can be fake.
+type pipes struct {
+	net.Listener
+	conns chan net.Conn
+}
+
+func (p pipes) Accept() (net.Conn, error) {
+	if conn, open := <-p.conns; open {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (p pipes) Close() error   { close(p.conns); return nil }
+func (p pipes) Addr() net.Addr { return &net.TCPAddr{} }
+
+const pipedOrigin = "http://localhost"
+
+func pipedClient(t *testing.T, options Options, r routes) (*Client, *site) {
+	listener, s := pipes{conns: make(chan net.Conn)}, &site{routes: r, hits: map[string]int{}}
+	server := &http.Server{Handler: s}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { server.Close() })
+	c := newClient(t, options)
+	c.network.transports[route{}].DialContext = func(context.Context, string, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		listener.conns <- far
+		return near, nil
+	}
+	return c, s
 }

@@ -29,7 +29,7 @@ var tiers = [...]struct{ largest, budget, share int64 }{
 }
 
 // maxWindows is how many Brotli and zstd decoders may be at work.
-const maxWindows = 12
+const maxWindows = 8
 
 type memory struct {
 	budgets [len(tiers)]*semaphore.Weighted
@@ -101,8 +101,10 @@ func (b *buffer) grow(size, most int64) error {
 			return err
 		}
 	}
-	if size > maxPooled && 2*size > most { // spares a last copy for a few more bytes
-		size = most
+	if size > maxPooled && len(b.bytes) > 0 { // these become garbage, so there are few steps
+		if size *= 2; size >= most/2 {
+			size = most
+		}
 	}
 	old, oldPooled := b.bytes, b.pooled
 	b.bytes, b.pooled = allocate(size)
