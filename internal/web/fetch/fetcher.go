@@ -117,7 +117,7 @@ type Response struct {
 	TooLarge  bool // OK, but with no Body
 
 	Rendered  []byte     // the DOM as UTF-8 HTML, for Render
-	Resources []Resource // what rendering loaded, in order of URL
+	Resources []Resource // the page itself, and then what rendering it loaded
 
 	release func()
 }

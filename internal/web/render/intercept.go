@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (t *tab) load(event *cdpfetch.EventRequestPaused, key string) error {
 	}
 	t.mu.Lock()
 	if _, seen := t.loaded[key]; !seen { // the first version stands, so that a later one is a change
-		t.loaded[key] = got.Resource
+		t.loaded[key] = loadedFile{got.Resource, got.response.Outcome, got.response.Status}
 		t.size += len(got.response.Body)
 	}
 	size := t.size
@@ -87,12 +86,6 @@ func (t *tab) load(event *cdpfetch.EventRequestPaused, key string) error {
 	}
 	t.answer(event, got.response)
 	return nil
-}
-
-func (t *tab) resourcesLoaded() []fetch.Resource {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.SortedFunc(maps.Values(t.loaded), func(a, b fetch.Resource) int { return strings.Compare(a.URL, b.URL) })
 }
 
 // These are about the bytes as they were sent, or would take the browser elsewhere.

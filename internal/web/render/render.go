@@ -8,6 +8,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -68,8 +70,11 @@ func (r *Renderer) Close() {
 // Fetch fetches a page, and renders it if it or anything that it loaded has changed. A page that
 // cannot be rendered is a passing failure.
 func (r *Renderer) Fetch(ctx context.Context, req fetch.Request) (fetch.Response, error) {
-	page, err := r.inner.Fetch(ctx, req)
-	if err != nil || !req.Render || req.Probe {
+	if !req.Render {
+		return r.inner.Fetch(ctx, req)
+	}
+	page, err := r.inner.Fetch(ctx, forDocument(req))
+	if err != nil || req.Probe {
 		return page, err
 	}
 	sameAsLast := len(req.Resources) > 0 &&
@@ -109,7 +114,7 @@ func (r *Renderer) downloadAndRender(ctx context.Context, req fetch.Request, siz
 	}
 	defer r.waiting.Release(size)
 	req.Validators = fetch.Validators{}
-	page, err := r.inner.Fetch(ctx, req)
+	page, err := r.inner.Fetch(ctx, forDocument(req))
 	if err != nil || !isHTML(page) {
 		return page, err
 	}
@@ -135,16 +140,19 @@ func (r *Renderer) render(ctx context.Context, req fetch.Request, page fetch.Res
 	if req.Wanted != nil && !req.Wanted(req.URL) {
 		return fetch.Response{Withdrawn: true}, nil
 	}
-	key := req.URL
+	key, route := cutRoute(req.URL)
 	if len(page.Hops) > 0 {
 		key = page.Hops[len(page.Hops)-1]
 	}
-	dom, loaded, err := r.show(ctx, req, key, page)
+	dom, loaded, err := r.show(ctx, req, key, route, page)
 	if is[browserLost](err) { // perhaps through another page's fault
-		dom, loaded, err = r.show(ctx, req, key, page)
+		dom, loaded, err = r.show(ctx, req, key, route, page)
 	}
 	if err != nil {
 		return failed(ctx, page, err)
+	}
+	if gone, missing := missingRoute(route, loaded); missing {
+		return gone, nil
 	}
 	size := min(int64(len(page.Body)+len(dom)), pageBudget)
 	if err := r.finished.Acquire(ctx, size); err != nil {
@@ -152,7 +160,10 @@ func (r *Renderer) render(ctx context.Context, req fetch.Request, page fetch.Res
 	}
 	page.OnRelease(sync.OnceFunc(func() { r.finished.Release(size) }))
 	page.Rendered = dom
-	page.Resources = append([]fetch.Resource{{URL: key, Content: hashPage(page)}}, loaded...)
+	page.Resources = []fetch.Resource{{URL: key, Content: hashPage(page)}}
+	for _, url := range slices.Sorted(maps.Keys(loaded)) {
+		page.Resources = append(page.Resources, loaded[url].Resource)
+	}
 	return page, nil
 }
 

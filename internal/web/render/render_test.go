@@ -185,6 +185,20 @@ func TestPageIsRenderedAgainOnlyAfterAChange(t *testing.T) {
 	refresh(func(got fetch.Response) { shows(t, got, "<p>two", "<p>edited") })
 }
 
+func TestHashRoutesArePages(t *testing.T) {
+	s := newSite(t, map[string]string{
+		"/": add + `<p class=markdown-section><a href="#/a b?id=part">a</a><a href="#/?id=top">home</a><a href="#plain">plain</a>
+			<script>fetch((location.hash.slice(1) || "/home") + ".txt").then(r => r.text()).then(add)</script>`,
+		"/home.txt": "at home", "/a b.txt": "page a",
+	})
+	r := newRenderer(t, Options{})
+	route := s.URL + "/?_hash_route=/a%2520b"
+	shows(t, first(t, r, s.URL+"/"), "at home", `"`+route+`#part"`, `"`+s.URL+`/#top"`, `"#plain"`)
+	shows(t, first(t, r, route), "page a", `"`+route+`#part"`)
+	dead := first(t, r, s.URL+"/?_hash_route=/dead")
+	webtest.Equal(t, "a dead route", fmt.Sprint(dead.Outcome, ": ", dead.Reason), "gone: it loads "+s.URL+"/dead.txt: HTTP 404")
+}
+
 // listeners note whether anything reaches two ports on loopback.
 type listeners struct {
 	tcpPort, udpPort       string

@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,10 +43,10 @@ var snapshotScript string
 
 // tab renders one page, with no cookies or storage from any other.
 type tab struct {
-	request   *fetch.Request
-	key       string
-	page      fetch.Response
-	resources *resourceCache
+	request    *fetch.Request
+	key, route string
+	page       fetch.Response
+	resources  *resourceCache
 
 	ctx     context.Context // chromedp's; it ends with the cause of a failure
 	fail    context.CancelCauseFunc
@@ -57,12 +59,19 @@ type tab struct {
 	connections *semaphore.Weighted
 
 	mu     sync.Mutex
-	loaded map[string]fetch.Resource
+	loaded map[string]loadedFile
 	size   int
 }
 
-// show renders the page that req found at key.
-func (r *Renderer) show(ctx context.Context, req fetch.Request, key string, page fetch.Response) (dom []byte, loaded []fetch.Resource, err error) {
+// loadedFile is a resource as a page got it.
+type loadedFile struct {
+	fetch.Resource
+	outcome fetch.Outcome
+	status  int
+}
+
+// show renders the page that req found at key, and returns what it loaded by key.
+func (r *Renderer) show(ctx context.Context, req fetch.Request, key, route string, page fetch.Response) (dom []byte, loaded map[string]loadedFile, err error) {
 	process, err := r.browser.acquire()
 	if err != nil {
 		return nil, nil, err
@@ -71,8 +80,8 @@ func (r *Renderer) show(ctx context.Context, req fetch.Request, key string, page
 	tabCtx, closeTab := chromedp.NewContext(process.ctx, chromedp.WithNewBrowserContext(), chromedp.WithRuntimeDisabled())
 	defer closeTab()
 	t := &tab{
-		request: &req, key: key, page: page, resources: r.resources,
-		expired: make(chan struct{}, 1), connections: semaphore.NewWeighted(maxOpenRequests), loaded: map[string]fetch.Resource{},
+		request: &req, key: key, route: route, page: page, resources: r.resources,
+		expired: make(chan struct{}, 1), connections: semaphore.NewWeighted(maxOpenRequests), loaded: map[string]loadedFile{},
 	}
 	t.ctx, t.fail = context.WithCancelCause(tabCtx)
 	defer t.fail(nil)
@@ -85,7 +94,9 @@ func (r *Renderer) show(ctx context.Context, req fetch.Request, key string, page
 	}
 	switch {
 	case err == nil:
-		return dom, t.resourcesLoaded(), nil
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return dom, maps.Clone(t.loaded), nil
 	case process.lost() != nil:
 		return nil, nil, process.lost()
 	case t.ctx.Err() != nil:
@@ -182,7 +193,7 @@ func (t *tab) open() (cdp.FrameID, error) {
 	if _, err := chromedp.Call(t.ctx, emulation.SetVirtualTimePolicy, pause); err != nil {
 		return "", err
 	}
-	opened, err := chromedp.Call(t.ctx, page.Navigate, page.NavigateParams{URL: t.key})
+	opened, err := chromedp.Call(t.ctx, page.Navigate, page.NavigateParams{URL: strings.TrimSuffix(t.key+"#"+t.route, "#")})
 	if err == nil && opened.ErrorText != "" {
 		err = errors.New("the browser did not open it: " + opened.ErrorText)
 	}
