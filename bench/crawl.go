@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/page"
 )
 
 func (b *bench) command(data string, args ...string) *exec.Cmd {
@@ -36,9 +38,9 @@ func (b *bench) job(data string, args ...string) (ok int, c cost) {
 }
 
 func (b *bench) jobOf(p program, data string, args ...string) (ok int, c cost) {
-	outcome, c := output[struct{ Pages observers.Counts }](b.commandOf(p, data, append([]string{"--json"}, args...)...))
-	expect(outcome.Pages[observers.Pending] == 0 && outcome.Pages[observers.Unverified] == 0, "%v left %v", args, outcome.Pages)
-	return outcome.Pages[observers.OK], c
+	outcome, c := output[struct{ Pages counts.Counts }](b.commandOf(p, data, append([]string{"--json"}, args...)...))
+	expect(outcome.Pages[page.Pending] == 0 && outcome.Pages[page.Unverified] == 0, "%v left %v", args, outcome.Pages)
+	return outcome.Pages[page.OK], c
 }
 
 func (b *bench) status(data string) observers.Status {
@@ -114,7 +116,7 @@ func (b *bench) firstCrawl(m manual) {
 func (b *bench) unchangedRefresh(seed, data string) {
 	mirrored, _ := wget(b.empty("mirror"), seed)
 	before := b.status(data)
-	whole("wget2", mirrored, before.Pages[observers.OK])
+	whole("wget2", mirrored, before.Pages[page.OK])
 	costs := b.costs(
 		func() cost { _, c := b.job(data, "refresh"); return c },
 		func() cost { _, c := wget(b.path("mirror"), seed); return c },

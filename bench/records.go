@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/store"
 	"example.com/percolator/store/pebblestore"
 )
@@ -39,7 +40,7 @@ func (b *bench) records() {
 	stopped := make(chan error, 1)
 	go func() { stopped <- ix.Run(ctx) }()
 	job := must(ix.Ingest(ctx, slices.Values([]string{site.seed}), observers.Settings{}))
-	ok := must(ix.Wait(ctx, job.ID)).Pages[observers.OK]
+	ok := must(ix.Wait(ctx, job.ID)).Pages[page.OK]
 	stop()
 	check(errors.Join(<-stopped, ix.Close(), st.Close()))
 	expect(ok == site.pages, "Percolator got %d of %d pages", ok, site.pages)

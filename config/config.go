@@ -42,6 +42,7 @@ type Config struct {
 
 	Recrawl       Recrawl
 	BrokenAfter   time.Duration // how long a passing failure lasts before the page is broken
+	Hold          time.Duration // how long a site that has lost most of its pages keeps them
 	FeedRetention time.Duration
 
 	Fetch fetch.Options
@@ -71,6 +72,7 @@ func Default() Config {
 		Log:           Log{Level: "info", Format: "text"},
 		Recrawl:       Recrawl{Min: 10 * time.Minute, Max: 7 * day},
 		BrokenAfter:   7 * day,
+		Hold:          day,
 		FeedRetention: 30 * day,
 		Fetch:         fetch.DefaultOptions(),
 	}

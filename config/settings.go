@@ -54,6 +54,7 @@ func (c *Config) settings() []setting {
 		duration("recrawl.min", &c.Recrawl.Min),
 		duration("recrawl.max", &c.Recrawl.Max),
 		duration("broken_after", &c.BrokenAfter),
+		duration("hold", &c.Hold),
 		duration("feed_retention", &c.FeedRetention),
 		field("fetch.user_agent", &c.Fetch.UserAgent, parseText, same),
 		duration("fetch.connect_timeout", &c.Fetch.ConnectTimeout),

@@ -5,62 +5,94 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
+	"example.com/percolator/observers/internal/crawl"
+	"example.com/percolator/observers/internal/jobs"
+	"example.com/percolator/observers/internal/sites"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 )
 
-// ingestSeeds is how many seeds or pages one transaction takes.
-const ingestSeeds = 512
+type (
+	// Job is a request and all the work that it causes.
+	Job = jobs.Job
+	// Settings are a site's flags.
+	Settings = sites.Settings
+	// Scope is how far a site reaches from its seed.
+	Scope = sites.Scope
+)
+
+// The scopes.
+const (
+	ScopeDir    = sites.ScopeDir
+	ScopeHost   = sites.ScopeHost
+	ScopeDomain = sites.ScopeDomain
+)
+
+// The kinds of job.
+const (
+	IngestJob  = jobs.Ingest
+	RefreshJob = jobs.Refresh
+	ForgetJob  = jobs.Forget
+	RecheckJob = jobs.Recheck
+)
+
+// groupSize is how many seeds or pages one transaction takes.
+const groupSize = 512
 
 // Ingest adds seeds, in bounded memory, and returns their job once they are
 // durable. A known seed has its site refreshed. Only the given settings are replaced.
-func (ix *Index) Ingest(ctx context.Context, keys iter.Seq[string], given Settings) (Job, error) {
-	if err := given.Validate(); err != nil {
+func (ix *Index) Ingest(ctx context.Context, urls iter.Seq[string], given Settings) (Job, error) {
+	if err := given.Validate(ix.features...); err != nil {
 		return Job{}, err
 	}
-	var j job
-	add := func(some []string, more bool) (err error) {
-		if j.targets == 0 {
-			if j, err = ix.plan(ctx, IngestJob, some, more, func(s *percolator.Snapshot, key string) ([]string, error) {
-				return []string{siteFor(s, key, given).name}, nil
-			}); err != nil {
-				return err
-			}
+	j := jobs.New(jobs.Ingest)
+	var keys []string
+	for url := range urls {
+		key, err := parseURL(url)
+		if err == nil && len(keys) == groupSize {
+			j.Bulk = true
+			err, keys = ix.addSeeds(ctx, &j, keys, given), keys[:0]
 		}
-		j.targets += len(some)
-		return ix.advance(ctx, j, func(tx *percolator.Tx) error {
-			prefetchSeeds(tx.Snapshot, some, given)
-			for _, key := range some {
-				addSeed(tx, key, given, j)
-			}
-			return nil
-		})
-	}
-	var some []string
-	for key := range keys {
-		if len(some) == ingestSeeds {
-			if err := add(some, true); err != nil {
-				return Job{}, err
-			}
-			some = some[:0]
+		if err != nil {
+			return Job{}, err
 		}
-		some = append(some, key)
+		keys = append(keys, key)
 	}
-	if len(some) == 0 {
-		return Job{}, fmt.Errorf("%w: no seeds", ErrInvalid)
+	if len(keys) == 0 {
+		return Job{}, fmt.Errorf("%w: no seeds", page.ErrInvalid)
 	}
-	if err := add(some, false); err != nil {
+	if err := ix.addSeeds(ctx, &j, keys, given); err != nil {
 		return Job{}, err
 	}
-	return j.public(), ix.db.Sync(ctx)
+	return j.Public(), ix.db.Sync(ctx)
 }
 
-// plan makes a job on the sites that sitesOf finds for keys, or fails with its error.
-func (ix *Index) plan(ctx context.Context, kind JobKind, keys []string, bulk bool, sitesOf func(*percolator.Snapshot, string) ([]string, error)) (job, error) {
+func (ix *Index) addSeeds(ctx context.Context, j *jobs.Record, keys []string, given Settings) error {
+	if j.Targets == 0 {
+		err := ix.plan(ctx, j, keys, func(s *percolator.Snapshot, key string) ([]string, error) {
+			j.Narrows = j.Narrows || crawl.Reconfigures(s, key, given)
+			return []string{sites.For(s, key, given).Name}, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	j.Targets += len(keys)
+	return j.Advance(ctx, ix.db, func(tx *percolator.Tx) error {
+		crawl.PrefetchSeeds(tx.Snapshot, keys, given)
+		for _, key := range keys {
+			ix.crawler.AddSeed(tx, key, given, *j)
+		}
+		return nil
+	})
+}
+
+// plan gives a job the sites that sitesOf finds for keys, or fails with its error.
+func (ix *Index) plan(ctx context.Context, j *jobs.Record, keys []string, sitesOf func(*percolator.Snapshot, string) ([]string, error)) error {
 	var names []string
 	err := ix.db.View(ctx, func(s *percolator.Snapshot) error {
-		prefetchSeeds(s, keys, Settings{})
+		crawl.PrefetchSeeds(s, keys, Settings{})
 		for _, key := range keys {
 			found, err := sitesOf(s, key)
 			if err != nil {
@@ -71,16 +103,16 @@ func (ix *Index) plan(ctx context.Context, kind JobKind, keys []string, bulk boo
 		return nil
 	})
 	if err != nil {
-		return job{}, err
+		return err
 	}
-	return ix.newJob(ctx, kind, names, bulk, kind == RefreshJob)
+	return j.Plan(ctx, ix.db, names)
 }
 
 // eachGroup does something to every key of a job, a bounded group to a transaction.
-func (ix *Index) eachGroup(ctx context.Context, j *job, keys []string, do func(*percolator.Tx, string)) error {
-	for some := range slices.Chunk(keys, ingestSeeds) {
-		j.targets += len(some)
-		err := ix.advance(ctx, *j, func(tx *percolator.Tx) error {
+func (ix *Index) eachGroup(ctx context.Context, j *jobs.Record, keys []string, do func(*percolator.Tx, string)) error {
+	for some := range slices.Chunk(keys, groupSize) {
+		j.Targets += len(some)
+		err := j.Advance(ctx, ix.db, func(tx *percolator.Tx) error {
 			for _, key := range some {
 				do(tx, key)
 			}
@@ -93,104 +125,130 @@ func (ix *Index) eachGroup(ctx context.Context, j *job, keys []string, do func(*
 	return nil
 }
 
-// Refresh revalidates pages now. The job is durable once [Index.Wait] returns.
-func (ix *Index) Refresh(ctx context.Context, keys []string) (Job, error) {
-	if len(keys) == 0 {
-		return ix.RefreshSite(ctx, "")
-	}
-	j, err := ix.plan(ctx, RefreshJob, keys, false, func(s *percolator.Snapshot, key string) ([]string, error) {
-		st, err := known(s, key)
-		if err == nil && st.role != unknown && !st.fetched() {
-			err = fmt.Errorf("%w: %s is not fetched: %s", ErrInvalid, key, st.reason)
-		}
-		return st.sites, err
-	})
-	if err != nil {
-		return Job{}, err
-	}
-	// Repeating an interrupted refresh must finish it, though the pages now answer that they are unchanged.
-	same := tagOf("pages", strings.Join(slices.Sorted(slices.Values(keys)), " "))
-	j.awaits = append(j.awaits, same)
-	err = ix.eachGroup(percolator.WithTags(ctx, same), &j, keys, func(tx *percolator.Tx, key string) {
-		if requestFetch(tx, key, j.started); tx.Get(seeds.At(key)) != nil {
-			tx.Set(j.seedCell(key), nil)
-		}
-	})
-	return j.public(), err
+// Refresh names pages, or a site, or neither for everything.
+type Refresh struct {
+	URLs []string
+	Site string
+	// Force downloads each page whatever its validators say.
+	Force bool
+	// Accept takes what the sites answer at once, even if that loses most of their pages.
+	Accept bool
 }
 
-// RefreshSite revalidates every page of the site that has key, or of all sites if key is empty.
-func (ix *Index) RefreshSite(ctx context.Context, key string) (Job, error) {
-	var in selection
-	if err := ix.db.View(ctx, func(s *percolator.Snapshot) (err error) { in, err = selectSite(s, key); return err }); err != nil {
-		return Job{}, err
+// Refresh revalidates pages now. The job is durable once [Index.Wait] returns.
+func (ix *Index) Refresh(ctx context.Context, q Refresh) (Job, error) {
+	j := jobs.New(jobs.Refresh)
+	j.Force, j.Accept, j.WholeSites = q.Force, q.Accept, len(q.URLs) == 0
+	var err error
+	switch {
+	case j.WholeSites:
+		err = ix.refreshSites(ctx, &j, q.Site)
+	case q.Site == "":
+		err = ix.refreshPages(ctx, &j, q.URLs)
+	default:
+		err = fmt.Errorf("%w: give URLs or a site, not both", page.ErrInvalid)
 	}
-	j, err := ix.newJob(ctx, RefreshJob, in.sites, key == "", false)
+	return j.Public(), err
+}
+
+func (ix *Index) refreshPages(ctx context.Context, j *jobs.Record, urls []string) error {
+	keys, err := parseURLs(urls)
 	if err != nil {
-		return Job{}, err
+		return err
 	}
-	j.wholeSites = true
-	return j.public(), ix.advance(ctx, j, func(tx *percolator.Tx) error {
-		if key == "" {
-			sweep{refresh: j.started}.start(tx)
-		}
-		for _, site := range in.sites {
-			sweepSite(tx, site, sweep{refresh: j.started})
-		}
+	if err := ix.plan(ctx, j, keys, crawl.SitesToRefresh); err != nil {
+		return err
+	}
+	same := jobs.PagesTag(keys)
+	j.Awaits = append(j.Awaits, same)
+	return ix.eachGroup(percolator.WithTags(ctx, same), j, keys, func(tx *percolator.Tx, key string) { crawl.RefreshPage(tx, key, *j) })
+}
+
+func (ix *Index) refreshSites(ctx context.Context, j *jobs.Record, url string) error {
+	var in sites.Selection
+	err := ix.viewSite(ctx, url, func(_ *percolator.Snapshot, selected sites.Selection) error {
+		in = selected
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	j.Bulk = url == ""
+	if err := j.Plan(ctx, ix.db, in.Sites); err != nil {
+		return err
+	}
+	return j.Advance(ctx, ix.db, func(tx *percolator.Tx) error {
+		crawl.RefreshSites(tx, *j)
 		return nil
 	})
 }
 
 // Forget removes seeds, durably. What only they led to becomes orphans as the job settles.
-func (ix *Index) Forget(ctx context.Context, keys []string) (Job, error) {
-	if len(keys) == 0 {
-		return Job{}, fmt.Errorf("%w: no seeds", ErrInvalid)
+func (ix *Index) Forget(ctx context.Context, urls []string) (Job, error) {
+	keys, err := parseURLs(urls)
+	if err != nil {
+		return Job{}, err
 	}
-	j, err := ix.plan(ctx, ForgetJob, keys, false, func(s *percolator.Snapshot, key string) ([]string, error) {
-		if found, ok := seeds.find(s, key); ok {
-			return []string{found.site}, nil
+	if len(keys) == 0 {
+		return Job{}, fmt.Errorf("%w: no seeds", page.ErrInvalid)
+	}
+	j := jobs.New(jobs.Forget)
+	j.Narrows = true
+	err = ix.plan(ctx, &j, keys, func(s *percolator.Snapshot, key string) ([]string, error) {
+		if seed, ok := sites.Seeds.Find(s, key); ok {
+			return []string{seed.Site}, nil
 		}
-		return nil, fmt.Errorf("seed %s: %w", key, ErrNotFound)
+		return nil, fmt.Errorf("seed %s: %w", key, page.ErrNotFound)
 	})
 	if err == nil {
-		err = ix.eachGroup(ctx, &j, keys, func(tx *percolator.Tx, key string) {
-			replaceSeed(tx, key, seeds.get(tx.Snapshot, key), seed{})
-		})
+		err = ix.eachGroup(ctx, &j, keys, ix.crawler.RemoveSeed)
 	}
 	if err != nil {
 		return Job{}, err
 	}
-	return j.public(), ix.db.Sync(ctx)
+	return j.Public(), ix.db.Sync(ctx)
 }
 
-// ForgetOrphans deletes the orphans with their stored bodies, durably. The job's targets count them.
-func (ix *Index) ForgetOrphans(ctx context.Context) (Job, error) {
-	j, err := ix.newJob(ctx, ForgetJob, nil, false, false)
+// ForgetOrphans deletes, durably, all that is stored of the orphans and the excluded
+// pages of a site, or of all sites if site is empty. The job's targets count them.
+func (ix *Index) ForgetOrphans(ctx context.Context, site string) (Job, error) {
+	var in sites.Selection
+	err := ix.viewOrphans(ctx, site, func(_ *percolator.Snapshot, selected sites.Selection) error {
+		in = selected
+		return nil
+	})
+	j := jobs.New(jobs.Forget)
 	if err == nil {
-		err = ix.advance(ctx, j, func(*percolator.Tx) error { return nil })
+		err = j.Advance(ctx, ix.db, func(*percolator.Tx) error { return nil })
 	}
-	for rest := percolator.Table(orphans.Table); err == nil; {
-		var some []string
-		err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
-			for cell := range s.Scan(rest) {
-				if some = append(some, cell.Row); len(some) == ingestSeeds {
-					break
-				}
-			}
-			return nil
-		})
-		if err != nil || len(some) == 0 {
+	for after := ""; err == nil; {
+		var keys []string
+		if keys, err = ix.leftovers(ctx, in, after); err != nil || len(keys) == 0 {
 			break
 		}
-		rest = rest.After(some[len(some)-1])
-		err = ix.eachGroup(ctx, &j, some, func(tx *percolator.Tx, key string) {
-			if standings.get(tx.Snapshot, key).role == orphaned {
-				erase(tx, key)
-			}
-		})
+		after = keys[len(keys)-1]
+		err = ix.eachGroup(ctx, &j, keys, ix.crawler.ForgetPage)
 	}
 	if err != nil {
 		return Job{}, err
 	}
-	return j.public(), ix.db.Sync(ctx)
+	return j.Public(), ix.db.Sync(ctx)
+}
+
+// leftovers returns a group of the pages that are stored though no longer crawled.
+func (ix *Index) leftovers(ctx context.Context, in sites.Selection, after string) (keys []string, err error) {
+	err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
+		for _, within := range in.Ranges(s, crawl.Leftovers.Table) {
+			for cell := range s.Scan(within.After(after)) {
+				if len(keys) == groupSize {
+					return nil
+				}
+				if in.Contains(cell.Row) {
+					keys = append(keys, cell.Row)
+				}
+			}
+		}
+		return nil
+	})
+	return keys, err
 }

@@ -1,13 +1,16 @@
-package observers
+package observers_test
 
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
+	"slices"
 	"testing"
 
+	. "example.com/percolator/observers/internal/indextest"
+	"example.com/percolator/observers/links"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store/pebblestore"
 )
@@ -17,42 +20,44 @@ import (
 const frozen = "testdata/format-1"
 
 func TestFormatOneOpensWhole(t *testing.T) {
-	for name, fill := range map[string]func(r *rig){
-		"store": func(r *rig) { r.must(os.CopyFS(r.dir, os.DirFS(filepath.Join(frozen, "store")))) },
-		"backup": func(r *rig) {
-			st, err := pebblestore.Open(r.dir)
-			r.must(err)
-			r.must(percolator.Restore(r.ctx, st, bytes.NewReader(readFrozen(r, "index.backup"))))
-			r.must(st.Close())
+	t.Parallel()
+	for name, fill := range map[string]func(r *Rig){
+		"store": func(r *Rig) { r.Must(os.CopyFS(r.Dir, os.DirFS(filepath.Join(frozen, "store")))) },
+		"backup": func(r *Rig) {
+			st, err := pebblestore.Open(r.Dir)
+			r.Must(err)
+			r.Must(percolator.Restore(r.T.Context(), st, bytes.NewReader(readFrozen(r, "index.backup"))))
+			r.Must(st.Close())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := &rig{t: t, ctx: t.Context(), dir: t.TempDir()}
+			r := &Rig{T: t, Dir: t.TempDir()}
 			fill(r)
-			r.open()
-			defer r.close()
-			r.verify()
-			wantFrozen(r, "pages.jsonl", list(r, r.ExportPages, ""))
-			wantFrozen(r, "links.jsonl", list(r, r.ExportLinks, ""))
-			wantFrozen(r, "changes.jsonl", r.news())
+			r.Begin(t)
+			wantFrozen(r, "pages.jsonl", r.Pages(""))
+			wantFrozen(r, "links.jsonl", OfSite(r, links.Export, ""))
+			r.Verify()
+			wantFrozen(r, "changes.jsonl", r.News())
 		})
 	}
 }
 
-func readFrozen(r *rig, name string) []byte {
+func readFrozen(r *Rig, name string) []byte {
 	data, err := os.ReadFile(filepath.Join(frozen, name))
-	r.must(err)
+	r.Must(err)
 	return data
 }
 
-func wantFrozen[T any](r *rig, name string, got []T) {
-	var want []T
-	for line := range bytes.Lines(readFrozen(r, name)) {
-		var record T
-		r.must(json.Unmarshal(line, &record))
-		want = append(want, record)
-	}
-	if len(want) == 0 || !reflect.DeepEqual(got, want) {
-		r.t.Errorf("%s: got %+v, want %+v", name, got, want)
+// wantFrozen compares the fields that the records had then.
+func wantFrozen[T any](r *Rig, name string, got []T) {
+	want := slices.Collect(bytes.Lines(readFrozen(r, name)))
+	Equal(r.T, "records in "+name, len(got), len(want))
+	for i, line := range want {
+		var then, now map[string]json.RawMessage
+		r.Must(json.Unmarshal(line, &then))
+		r.Must(json.Unmarshal([]byte(AsJSON(got[i])), &now))
+		for field, value := range then {
+			Equal(r.T, fmt.Sprintf("%s of %s", field, line), now[field], value)
+		}
 	}
 }

@@ -1,119 +1,198 @@
-// Package observers is the web index: its tables, the observers that keep them,
-// and the queries that read them.
+// Package observers is the web index: a crawl, and the features that derive from it.
 //
-//	seeds ─► depth ─► reach ─► fetch ─► extract ─► incoming ─► fingerprint
-//	           ▲                           │
-//	           └───────────────────────────┴─► state ─► feed, census, duplicates
+// [Open] an index on a store, with any features of your own, and run its workers
+// with [Index.Run] or [Index.Serve]. [Index.Ingest], [Index.Refresh] and
+// [Index.Forget] begin jobs, and [Index.Wait] says how they ended. Each feature's
+// package has its queries, which take the index. Package [page] is for writing a feature.
 //
-// All state is cells, the fetch queue and the schedule included. What a server
-// said is written by fetch alone; everything else is derived from that and the seeds.
+// Every URL may be given as people type it.
 package observers
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/percolator/internal/web/fetch"
-	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/internal/crawl"
+	"example.com/percolator/observers/internal/jobs"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
-	"example.com/percolator/percolator/feed"
 	"example.com/percolator/store"
 )
 
-var (
-	// ErrNotFound means that the index has no such page, seed, site, job or path.
-	ErrNotFound = errors.New("not found")
-	// ErrInvalid means that a request makes no sense whatever the index holds.
-	ErrInvalid = errors.New("invalid request")
+// What it takes to get pages from somewhere other than the web, or to tune the client.
+type (
+	Fetcher       = fetch.Fetcher
+	FetchRequest  = fetch.Request
+	FetchResponse = fetch.Response
+	FetchOptions  = fetch.Options
 )
 
 // Options configure an [Index]. The zero value is ready to use.
 type Options struct {
 	Engine percolator.Options
-	Fetch  fetch.Options
+	Fetch  FetchOptions
+	// Fetcher, if set, gets the pages in place of a client with those options. The index closes it.
+	Fetcher Fetcher
 	// RecrawlMin and RecrawlMax bound the time between two scheduled fetches of
 	// a page. Defaults: 10 minutes and 7 days.
 	RecrawlMin, RecrawlMax time.Duration
-	// BrokenAfter is how long a passing failure lasts before the page is broken. Default 7 days.
+	// BrokenAfter is how long a temporary failure lasts before the page is broken. Default 7 days.
 	BrokenAfter time.Duration
-	// FeedRetention is how long changes are kept. Default: for ever.
-	FeedRetention time.Duration
+	// Hold is how long a site that has lost most of its pages keeps them. Default 24 hours.
+	Hold time.Duration
+	page.Settings
 }
 
 func (o Options) withDefaults() Options {
-	const week = 7 * 24 * time.Hour
+	const day = 24 * time.Hour
 	o.RecrawlMin = cmp.Or(o.RecrawlMin, 10*time.Minute)
-	o.RecrawlMax = max(cmp.Or(o.RecrawlMax, week), o.RecrawlMin)
-	o.BrokenAfter = cmp.Or(o.BrokenAfter, week)
+	o.RecrawlMax = max(cmp.Or(o.RecrawlMax, 7*day), o.RecrawlMin)
+	o.BrokenAfter = cmp.Or(o.BrokenAfter, 7*day)
+	o.Hold = cmp.Or(o.Hold, day)
+	o.Engine.Log = cmp.Or(o.Engine.Log, slog.Default())
 	return o
 }
 
 // Index is a live index of web sites. It is safe for concurrent use.
-// Its methods take keys, as [urlkey.Parse] makes them.
 type Index struct {
-	db      *percolator.DB
-	options Options
-	client  *fetch.Client
-	parser  *htmldoc.Parser
+	db        *percolator.DB
+	options   Options
+	crawler   *crawl.Crawler
+	features  []*page.Feature
+	observers []percolator.Observer
 }
 
-// Open opens the index in st. Nothing is fetched or derived until [Index.Run].
-func Open(ctx context.Context, st store.Store, options Options) (*Index, error) {
-	client, err := fetch.NewClient(options.Fetch)
-	if err != nil {
+// Open opens the index in st, with the standard features and any others. It
+// migrates an older store, and runs a new feature on the stored pages, before it
+// returns. Nothing is fetched until [Index.Run].
+func Open(ctx context.Context, st store.Store, options Options, features ...*page.Feature) (ix *Index, err error) {
+	ix = &Index{options: options.withDefaults(), features: Features(features...)}
+	if err := checkNames(ix.features); err != nil {
 		return nil, err
 	}
-	ix := &Index{options: options.withDefaults(), client: client, parser: htmldoc.NewParser()}
-	// Opening may begin a backfill, which a wait for all work must see to its end.
-	ix.db, err = options.Engine.Open(percolator.WithTags(ctx, anyBackground), st, ix.observers()...)
-	if err != nil {
+	o := &ix.options
+	if o.Fetcher == nil {
+		if o.Fetcher, err = fetch.NewClient(o.Fetch); err != nil {
+			return nil, err
+		}
+	}
+	ix.crawler = crawl.New(crawl.Options{
+		Fetcher: o.Fetcher, Features: ix.features, Size: counts.Size, Log: o.Engine.Log,
+		RecrawlMin: o.RecrawlMin, RecrawlMax: o.RecrawlMax, BrokenAfter: o.BrokenAfter, Hold: o.Hold,
+	})
+	ix.observers = ix.crawler.Observers()
+	for _, f := range ix.features {
+		if f.Observers != nil {
+			ix.observers = append(ix.observers, f.Observers(ix)...)
+		}
+	}
+	engine := o.Engine
+	engine.Migrations = slices.Concat(ix.crawler.Migrations(), engine.Migrations)
+	if ix.db, err = engine.Open(percolator.WithTags(ctx, percolator.BackfillTag), st, ix.observers...); err != nil {
+		o.Fetcher.Close()
 		return nil, err
+	}
+	ix.crawler.DB = ix.db
+	if err := ix.catchUp(ctx); err != nil {
+		return nil, errors.Join(err, ix.Close())
 	}
 	return ix, nil
 }
 
-// observers puts first whatever finds more to fetch. The rest gains by waiting,
-// since changes that come together share a run.
-func (ix *Index) observers() []percolator.Observer {
-	return []percolator.Observer{
-		ix.fetchObserver(),
-		sweepObserver(),
-		graph.Observer(),
-		reachObserver(),
-		ix.extractObserver(),
-		incomingObserver(),
-		stateObserver(),
-		fingerprintObserver(),
-		duplicatesObserver(),
-		censusReducer.Observer(),
-		feed.Feed{Name: changeFeed.Name, Retention: ix.options.FeedRetention}.Observer(),
-		retireObserver(),
+func checkNames(features []*page.Feature) error {
+	seen := map[string]bool{}
+	for _, f := range features {
+		if f.Name == "" || seen[f.Name] {
+			return fmt.Errorf("a feature needs a name of its own, and %q is none", f.Name)
+		}
+		seen[f.Name] = true
 	}
+	return nil
 }
 
-func (ix *Index) log() *slog.Logger { return cmp.Or(ix.options.Engine.Log, slog.Default()) }
+// catchUp does the work that opening has begun. Reading the bodies again after an
+// upgrade is left to an unfinished crawl, if there is one, so that a query does none of that crawl's work.
+func (ix *Index) catchUp(ctx context.Context) error {
+	pending, err := ix.db.PendingTags(ctx)
+	if err == nil && slices.Equal(pending, []percolator.Tag{percolator.BackfillTag}) {
+		err = ix.crawler.CatchUp(ctx, "this release", percolator.BackfillTag)
+	}
+	if err == nil || errors.Is(err, percolator.ErrParked) {
+		err = ix.crawler.Register(ctx)
+	}
+	if errors.Is(err, percolator.ErrParked) {
+		return nil // `status` must be able to show the rows, and `retry` to try them
+	}
+	return err
+}
+
+// Start implements [page.Index].
+func (ix *Index) Start(ctx context.Context, feature string) error {
+	i := slices.IndexFunc(ix.features, func(f *page.Feature) bool { return f.Name == feature })
+	if i < 0 {
+		return fmt.Errorf("feature %s: %w", feature, page.ErrNotFound)
+	}
+	return ix.crawler.Start(ctx, ix.features[i])
+}
 
 // DB returns the repository, for inspecting, backing up and retrying.
 func (ix *Index) DB() *percolator.DB { return ix.db }
 
+// Features returns all the features of the index.
+func (ix *Index) Features() []*page.Feature { return ix.features }
+
+// Settings implements [page.Index].
+func (ix *Index) Settings() page.Settings { return ix.options.Settings }
+
+// Log implements [page.Index].
+func (ix *Index) Log() *slog.Logger { return ix.options.Engine.Log }
+
 // Run runs the observers until ctx is done.
 func (ix *Index) Run(ctx context.Context) error { return ix.db.Run(ctx) }
 
-// Serve is like [Index.Run], and also recrawls pages as they fall due.
+// Serve is like [Index.Run], and also does the daemon's work: it recrawls pages as they fall due.
 func (ix *Index) Serve(ctx context.Context) error {
-	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return ix.Run(ctx) })
-	both.Go(func() error { return ix.recrawl(ctx) })
-	return both.Wait()
+	all, ctx := errgroup.WithContext(ctx)
+	all.Go(func() error { return ix.Run(ctx) })
+	all.Go(func() error { return ix.crawler.Recrawl(ctx) })
+	all.Go(func() error { return ix.endJobs(ctx) })
+	for _, f := range ix.features {
+		if f.Serve != nil {
+			all.Go(func() error { return f.Serve(ctx, ix) })
+		}
+	}
+	return all.Wait()
+}
+
+// endJobs notes the end of the jobs that no one waits for.
+func (ix *Index) endJobs(ctx context.Context) error {
+	tick := time.NewTicker(min(max(ix.options.RecrawlMin, 10*time.Millisecond), time.Second))
+	defer tick.Stop()
+	for {
+		switch err := jobs.EndSettled(ctx, ix.db); {
+		case ctx.Err() != nil, errors.Is(err, percolator.ErrClosed):
+			return nil
+		case err != nil:
+			ix.Log().Warn("could not note the jobs that have ended", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick.C:
+		}
+	}
 }
 
 // Close closes the index. The caller then closes the store.
 func (ix *Index) Close() error {
-	defer ix.client.Close()
+	defer ix.options.Fetcher.Close()
 	return ix.db.Close()
 }

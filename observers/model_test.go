@@ -1,6 +1,7 @@
-package observers
+package observers_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math/big"
@@ -9,14 +10,17 @@ import (
 	"strings"
 
 	"example.com/percolator/internal/testsite"
+	"example.com/percolator/observers"
+	. "example.com/percolator/observers/internal/indextest"
+	"example.com/percolator/observers/page"
 )
 
 // model is a plain crawler that reads the test sites' own records. It shares no code with the index.
 type model struct {
 	hosts   []*testsite.Site
 	entries map[string][]string // what each origin's sitemap lists
-	seeds   map[string]Scope
-	flags   map[string]Settings // by site
+	seeds   map[string]observers.Scope
+	flags   map[string]observers.Settings // by site
 }
 
 // split returns a key's host and path.
@@ -30,17 +34,17 @@ func (m *model) split(key string) (*testsite.Site, string) {
 }
 
 // prefix returns how the keys in a seed's scope begin. All the hosts are in one domain.
-func (m *model) prefix(key string, scope Scope) string {
+func (m *model) prefix(key string, scope observers.Scope) string {
 	host, _ := m.split(key)
-	return map[Scope]string{ScopeDir: key[:strings.LastIndex(key, "/")+1], ScopeHost: host.URL + "/", ScopeDomain: "http"}[scope]
+	return map[observers.Scope]string{observers.ScopeDir: key[:strings.LastIndex(key, "/")+1], observers.ScopeHost: host.URL + "/", observers.ScopeDomain: "http"}[scope]
 }
 
 // get returns a page with its links as a set of keys.
-func (m *model) get(key string) page {
+func (m *model) get(key string) testsite.Page {
 	host, path := m.split(key)
 	p := host.Page(path)
 	if p.Redirect == path {
-		return page{Status: 301}
+		return testsite.Page{Status: 301}
 	}
 	if p.Redirect != "" {
 		p.Links = []string{p.Redirect}
@@ -66,9 +70,9 @@ func (m *model) hops(key string) []string {
 }
 
 // admit returns the state of a page that is not fetched, and whether one that is has its external links checked.
-func (m *model) admit(key string, distance int) (state State, checks bool) {
+func (m *model) admit(key string, distance int) (state page.State, checks bool) {
 	matches := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(key) }
-	state = External
+	state = page.External
 	for seed, scope := range m.seeds {
 		site, hops := m.prefix(seed, scope), m.hops(seed)
 		if !strings.HasPrefix(key, site) && !strings.HasPrefix(key, m.prefix(hops[len(hops)-1], scope)) && !slices.Contains(hops, key) {
@@ -78,8 +82,8 @@ func (m *model) admit(key string, distance int) (state State, checks bool) {
 		passes := !slices.ContainsFunc(*f.Exclude, matches) && (len(*f.Include) == 0 || slices.ContainsFunc(*f.Include, matches))
 		if key == seed || passes && (*f.MaxDepth < 0 || distance <= *f.MaxDepth) {
 			state, checks = "", checks || *f.CheckExternal
-		} else if state == External {
-			state = Skipped
+		} else if state == page.External {
+			state = page.Skipped
 		}
 	}
 	return state, checks
@@ -109,7 +113,7 @@ func (m *model) crawl() (lines []string) {
 			entries = append(entries, m.entries[host.URL]...)
 		}
 	}
-	states, checked, out, in := map[string]State{}, map[string]bool{}, map[string][]string{}, map[string][]string{}
+	states, checked, out, in := map[string]page.State{}, map[string]bool{}, map[string][]string{}, map[string][]string{}
 	breadthFirst(slices.Concat(seeds, entries), func(key string, distance int) []string {
 		state, checks := m.admit(key, distance)
 		if states[key] = state; state == "" {
@@ -122,21 +126,21 @@ func (m *model) crawl() (lines []string) {
 	})
 	depths := breadthFirst(seeds, func(key string, _ int) []string { return out[key] })
 	for key, state := range states {
-		record := Page{URL: key, State: state, Inlinks: len(in[key]), Outlinks: len(out[key])}
+		record := page.Record{URL: key, State: state, Inlinks: len(in[key]), Outlinks: len(out[key])}
 		hops := m.hops(key)
 		p, end := m.get(key), m.get(hops[len(hops)-1])
 		var content [32]byte
 		switch {
-		case state == External && checked[key] && end.Raw == "":
-			record.State = Broken
+		case state == page.External && checked[key] && end.Raw == "":
+			record.State = page.Broken
 		case state != "":
 		case p.Raw != "":
 			content = sha256.Sum256([]byte(p.Raw))
-			record.State, record.Content = OK, new(fmt.Sprintf("%x", content))
+			record.State, record.Content = page.OK, new(fmt.Sprintf("%x", content))
 		case p.Status != 0, end.Redirect != "" && end.Links[0] == key && !slices.ContainsFunc(hops, func(hop string) bool { return states[hop] != "" }):
-			record.State = Broken
+			record.State = page.Broken
 		default:
-			record.State = Redirect
+			record.State = page.Redirect
 		}
 		if depth, ok := depths[key]; ok {
 			record.Depth = &depth
@@ -156,6 +160,6 @@ func digestOf(set []string) []byte {
 	return sum.FillBytes(make([]byte, 40))[8:]
 }
 
-func modelLine(p Page) string {
-	return fmt.Sprintf("%s %s depth=%s in=%d out=%d %.8s %.8s", p.URL, p.State, asJSON(p.Depth), p.Inlinks, p.Outlinks, valueOr(p.Content, "-"), p.Fingerprint)
+func modelLine(p page.Record) string {
+	return fmt.Sprintf("%s %s depth=%s in=%d out=%d %.8s %.8s", p.URL, p.State, AsJSON(p.Depth), p.Inlinks, p.Outlinks, *cmp.Or(p.Content, new("-")), p.Fingerprint)
 }

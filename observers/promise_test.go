@@ -1,4 +1,4 @@
-package observers
+package observers_test
 
 import (
 	"flag"
@@ -6,13 +6,16 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"example.com/percolator/internal/testsite"
+	"example.com/percolator/observers"
+	"example.com/percolator/observers/changes"
+	. "example.com/percolator/observers/internal/indextest"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store/mongostore/mongotest"
 )
@@ -39,11 +42,11 @@ func TestRefreshEqualsFreshCrawl(t *testing.T) {
 			seed, rounds := uint64(n*len(engines)+i), 8
 			t.Run(fmt.Sprintf("%s/%d", engine.name, seed), func(t *testing.T) {
 				t.Parallel()
-				r := &rig{options: Options{Engine: engine.Options}}
+				r := &Rig{Options: observers.Options{Engine: engine.Options}}
 				if engine.name == "mongodb" {
-					r.mongo, rounds = mongotest.URI(t), 3
+					r.Mongo, rounds = mongotest.URI(t), 3
 				} else {
-					r.disk = vfs.NewCrashableMem()
+					r.Disk = vfs.NewCrashableMem()
 				}
 				h := newHistory(t, seed, r)
 				for round := 0; round < rounds && !t.Failed(); round++ {
@@ -58,28 +61,28 @@ func TestRefreshEqualsFreshCrawl(t *testing.T) {
 
 // history edits two sites and the seeds at random, and keeps a model in step.
 type history struct {
-	*rig
+	*Rig
 	model
 	rand    *rand.Rand
 	editors []*testsite.Editor
 	inFeed  map[string]string // the text of each page, as a follower of the feed has it
 }
 
-func newHistory(t *testing.T, seed uint64, r *rig) *history {
+func newHistory(t *testing.T, seed uint64, r *Rig) *history {
 	const pages = 18
 	h := &history{rand: rand.New(rand.NewPCG(seed, 1)), inFeed: map[string]string{}}
-	h.model = model{entries: map[string][]string{}, seeds: map[string]Scope{}, flags: map[string]Settings{}}
+	h.model = model{entries: map[string][]string{}, seeds: map[string]observers.Scope{}, flags: map[string]observers.Settings{}}
 	for i := range uint64(2) {
 		host := testsite.New(t)
 		h.hosts, h.editors = append(h.hosts, host), append(h.editors, testsite.Generate(host, 2*seed+i, pages, 1))
-		host.Set(robotsPath, page{Raw: "Sitemap: " + host.URL + "/map.xml", Type: "text/plain"})
+		host.Set(testsite.RobotsPath, testsite.Page{Raw: "Sitemap: " + host.URL + "/map.xml", Type: "text/plain"})
 	}
 	for i, editor := range h.editors {
 		for n := range pages {
 			editor.Elsewhere = append(editor.Elsewhere, h.hosts[1-i].URL+testsite.Path(n))
 		}
 	}
-	h.rig = r.begin(t)
+	h.Rig = r.Begin(t)
 	h.relist(0)
 	h.relist(1)
 	h.addSeed(h.hosts[0].URL + "/")
@@ -92,7 +95,7 @@ func (h *history) relist(i int) {
 	host := h.hosts[i]
 	h.entries[host.URL] = []string{host.URL + h.editors[i].AnyPath(), host.URL + h.editors[i].AnyPath()}
 	host.Set("/map.xml", testsite.Sitemap(h.entries[host.URL]...))
-	h.t.Log("list", h.entries[host.URL])
+	h.T.Log("list", h.entries[host.URL])
 }
 
 func (h *history) edit() {
@@ -100,15 +103,15 @@ func (h *history) edit() {
 		if i := h.rand.IntN(2); h.rand.IntN(8) == 0 {
 			h.relist(i)
 		} else {
-			h.t.Log(h.hosts[i].URL, h.editors[i].Edit())
+			h.T.Log(h.hosts[i].URL, h.editors[i].Edit())
 		}
 	}
 }
 
 // addSeed starts an ingest with new flags, and does not wait for it.
 func (h *history) addSeed(key string) {
-	flags := Settings{
-		Scope:         new(pick(h.rand, ScopeHost, ScopeHost, ScopeDir, ScopeDir, ScopeDomain)),
+	flags := observers.Settings{
+		Scope:         new(pick(h.rand, observers.ScopeHost, observers.ScopeHost, observers.ScopeDir, observers.ScopeDir, observers.ScopeDomain)),
 		Include:       new(pick(h.rand, nil, nil, nil, []string{"/d[01]/"})),
 		Exclude:       new(pick(h.rand, nil, nil, []string{"p1.$"}, []string{"/d2/", "p3$"})),
 		MaxDepth:      new(pick(h.rand, -1, -1, -1, 0, 1, 2, 3)),
@@ -119,11 +122,11 @@ func (h *history) addSeed(key string) {
 	if h.rand.IntN(3) > 0 {
 		scope = *flags.Scope
 	} else if flags.Scope = nil; !known {
-		scope = ScopeHost
+		scope = observers.ScopeHost
 	}
-	h.t.Log("ingest", key, asJSON(flags))
+	h.T.Log("ingest", key, AsJSON(flags))
 	h.seeds[key], h.flags[h.prefix(key, scope)] = scope, flags
-	h.started(h.Ingest(h.ctx, slices.Values([]string{key}), flags))
+	h.Started(h.Index.Ingest(h.Ctx, slices.Values([]string{key}), flags))
 }
 
 func (h *history) changeSeeds() {
@@ -137,12 +140,12 @@ func (h *history) changeSeeds() {
 		h.addSeed(pick(h.rand, seeds...))
 	case kind == 3:
 		key := pick(h.rand, seeds...)
-		h.t.Log("forget", key)
+		h.T.Log("forget", key)
 		delete(h.seeds, key)
-		h.started(h.Forget(h.ctx, []string{key}))
+		h.Started(h.Index.Forget(h.Ctx, []string{key}))
 	case kind == 4:
-		h.t.Log("forget the orphans")
-		h.started(h.ForgetOrphans(h.ctx))
+		h.T.Log("forget the orphans")
+		h.Started(h.Index.ForgetOrphans(h.Ctx, ""))
 	}
 }
 
@@ -150,92 +153,71 @@ func (h *history) changeSeeds() {
 func (h *history) round() {
 	h.edit()
 	h.changeSeeds()
-	h.started(h.Refresh(h.ctx, nil))
+	h.Started(h.Index.Refresh(h.Ctx, observers.Refresh{}))
 	h.dawdle()
 	if h.rand.IntN(2) == 0 {
 		h.edit()
 		h.changeSeeds()
 	}
-	if h.rand.IntN(4) == 0 && h.disk != nil {
-		h.t.Log("cut the power")
-		h.cutPower()
+	if h.rand.IntN(4) == 0 && h.Disk != nil {
+		h.T.Log("cut the power")
+		h.CutPower()
 	}
-	last := h.started(h.Refresh(h.ctx, nil))
+	last := h.Started(h.Index.Refresh(h.Ctx, observers.Refresh{}))
 	if h.rand.IntN(3) == 0 {
-		h.t.Log("restart")
+		h.T.Log("restart")
 		h.dawdle()
-		h.restart()
+		h.Restart()
 	}
-	h.wait(last, nil)
+	if outcome := h.Wait(last, nil); slices.ContainsFunc(outcome.Sites, func(s observers.SiteStatus) bool { return s.Hold != nil }) {
+		h.T.Log("accept the loss")
+		h.RefreshWith(observers.Refresh{Accept: true})
+	}
 }
 
 // dawdle lets the workers get some way into their jobs.
 func (h *history) dawdle() { time.Sleep(time.Duration(h.rand.IntN(20_000)) * time.Microsecond) }
 
 func (h *history) check() {
-	pages := list(h.rig, h.ExportPages, "")
+	pages := h.Pages("")
 	var lines []string
 	for _, p := range pages {
 		lines = append(lines, modelLine(p))
 	}
-	sameLines(h.t, "a plain crawl", lines, h.crawl())
+	SameLines(h.T, "a plain crawl", lines, h.crawl())
 	h.checkFeed(pages)
-	h.verify()
+	h.Verify()
 
-	h.t.Run("fresh", func(t *testing.T) {
-		fresh := (&rig{disk: vfs.NewMem()}).begin(t)
+	h.T.Run("fresh", func(t *testing.T) {
+		fresh := (&Rig{Disk: vfs.NewMem()}).Begin(t)
 		for key, scope := range h.seeds {
 			flags := h.flags[h.prefix(key, scope)]
 			flags.Scope = &scope
-			fresh.ingestWith(flags, key)
+			fresh.IngestWith(flags, key)
 		}
-		fresh.must(fresh.db.Wait(fresh.ctx))
-		sameLines(t, "a fresh store", h.contents(), fresh.contents())
+		fresh.Must(fresh.Index.DB().Wait(fresh.Ctx))
+		SameLines(t, "a fresh store", h.Contents(), fresh.Contents())
 	})
 }
 
 // checkFeed follows the feed as a search index would.
-func (h *history) checkFeed(pages []Page) {
+func (h *history) checkFeed(pages []page.Record) {
 	texts := map[string]string{}
 	for _, p := range pages {
 		if p.Content != nil {
 			texts[p.URL] = *p.Text
 		}
 	}
-	for _, c := range h.news() {
-		if _, has := h.inFeed[c.URL]; c.Kind != BecameBroken && has == (c.Kind == Added) {
-			h.t.Errorf("the feed says %s of %s out of turn", c.Kind, c.URL)
+	for _, c := range h.News() {
+		if _, has := h.inFeed[c.URL]; c.Kind != changes.Broken && has == (c.Kind == changes.Added) {
+			h.T.Errorf("the feed says %s of %s out of turn", c.Kind, c.URL)
 		}
 		switch c.Kind {
-		case Added, Changed:
+		case changes.Added, changes.Changed:
 			h.inFeed[c.URL] = texts[c.URL]
-		case Moved, Removed:
+		case changes.Moved, changes.Removed:
 			delete(h.inFeed, c.URL)
 		}
 	}
-	equal(h.t, "the feed's pages", h.inFeed, texts)
-}
-
-// contents returns all that the promise covers.
-func (r *rig) contents() (lines []string) {
-	for _, p := range list(r, r.ExportPages, "") {
-		p.FetchedAt, p.ChangedAt = nil, nil
-		lines = append(lines, asJSON(p))
-	}
-	for _, link := range list(r, r.ExportLinks, "") {
-		lines = append(lines, asJSON(link))
-	}
-	status := r.status()
-	delete(status.Pages, Orphan)
-	return append(lines, asJSON(list(r, r.Broken, "")), asJSON(list(r, r.Duplicates, "")), asJSON(status.Pages), asJSON(status.Depths))
-}
-
-func sameLines(t *testing.T, other string, got, want []string) {
-	t.Helper()
-	only := func(these, those []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Sorted(slices.Values(these)), func(line string) bool { return slices.Contains(those, line) }), "\n")
-	}
-	if extra, missing := only(got, want), only(want, got); extra != "" || missing != "" || len(got) != len(want) {
-		t.Fatalf("only the index has\n%s\nonly %s has\n%s", extra, other, missing)
-	}
+	Equal(h.T, "the feed's pages", h.inFeed, texts)
 }

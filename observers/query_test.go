@@ -1,90 +1,99 @@
-package observers
+package observers_test
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"example.com/percolator/internal/testsite"
+	"example.com/percolator/observers"
+	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/broken"
+	"example.com/percolator/observers/changes"
+	"example.com/percolator/observers/fingerprint"
+	. "example.com/percolator/observers/internal/indextest"
+	"example.com/percolator/observers/links"
+	"example.com/percolator/observers/page"
 )
 
-func diamond(t *testing.T) (*testsite.Site, *rig) {
-	site, r := start(t)
-	site.Set("/", page{Raw: `<title>Home</title><a href=/a rel=Next>first</a> <a href=/b>second</a> <a href=/a>again</a>`})
+func diamond(t *testing.T) (*testsite.Site, *Rig) {
+	site, r := Start(t)
+	site.Set("/", testsite.Page{Raw: `<title>Home</title><a href=/a rel=Next>first</a> <a href=/b>second</a> <a href=/a>again</a>`})
 	site.Link("/a", "/c")
 	site.Link("/b", "/c", "/")
 	site.Link("/c", "http://outside.test/")
-	r.ingest(site.URL + "/")
+	r.Ingest(site.URL + "/")
 	return site, r
 }
 
-func linkLine(l Link) string { return l.From + " " + l.To }
+func linkLine(l links.Link) string { return l.From + " " + l.To }
 
-func reachedLine(r Reached) string { return fmt.Sprint(r.URL, " ", r.Distance, " ", r.FirstHop) }
+func reachedLine(r links.Reached) string { return fmt.Sprint(r.URL, " ", r.Distance, " ", r.FirstHop) }
 
 func TestLinkQueries(t *testing.T) {
 	site, r := diamond(t)
 	root := site.URL + "/"
-	equal(t, "outlinks", list(r, r.Outlinks, root), []Link{{root, root + "a", "first", "next"}, {root, root + "b", "second", ""}})
-	wantLines(t, site, list(r, r.Inlinks, root+"c"), linkLine, "/a /c", "/b /c")
-	wantLines(t, site, list(r, r.ExportLinks, ""), linkLine, "/ /a", "/ /b", "/a /c", "/b /c", "/b /", "/c http://outside.test/")
-	wantLines(t, site, list(r, r.Secondary, root), reachedLine, "/c 2 /a", "http://outside.test/ 3 /a")
-	wantLines(t, site, list(r, r.Secondary, root+"b"), reachedLine, "/a 2 /", "http://outside.test/ 2 /c")
+	Equal(t, "outlinks", OfPage(r, links.Out, root), []links.Link{{From: root, To: root + "a", Text: "first", Rel: "next"}, {From: root, To: root + "b", Text: "second"}})
+	WantLines(t, site, OfPage(r, links.In, root+"c"), linkLine, "/a /c", "/b /c")
+	WantLines(t, site, OfSite(r, links.Export, ""), linkLine, "/ /a", "/ /b", "/a /c", "/b /c", "/b /", "/c http://outside.test/")
+	WantLines(t, site, OfPage(r, links.Secondary, root), reachedLine, "/c 2 /a", "http://outside.test/ 3 /a")
+	WantLines(t, site, OfPage(r, links.Secondary, root+"b"), reachedLine, "/a 2 /", "http://outside.test/ 2 /c")
 
-	path, err := r.Path(r.ctx, "", root+"b")
-	r.must(err)
-	equal(t, "path", path, []string{root, root + "b"})
-	path, err = r.Path(r.ctx, root+"b", root+"a")
-	r.must(err)
-	equal(t, "path", path, []string{root + "b", root, root + "a"})
-	if _, err := r.Path(r.ctx, root+"a", root); !errors.Is(err, ErrNotFound) {
+	stepLine := func(s links.Step) string { return fmt.Sprint(s.Distance, " ", s.URL) }
+	between := func(from, to string) links.PathRequest {
+		return links.PathRequest{From: api.URL(from), To: api.URL(to)}
+	}
+	WantLines(t, site, List(r, links.Path, between("", root+"b")), stepLine, "0 /", "1 /b")
+	WantLines(t, site, List(r, links.Path, between(root+"b", root+"a")), stepLine, "0 /b", "1 /", "2 /a")
+	if err := links.Path(r.Ctx, r.Index, between(root+"a", root), nil); !errors.Is(err, page.ErrNotFound) {
 		t.Fatal(err)
 	}
 }
 
 func TestMapAndTreeFingerprint(t *testing.T) {
 	site, r := diamond(t)
-	mapped := func(secondary bool) []MapEntry {
-		return gather(r, func(emit func(MapEntry) error) error { return r.Map(r.ctx, site.URL+"/a", secondary, emit) })
+	mapped := func(secondary bool) []links.MapEntry {
+		return List(r, links.Map, links.MapRequest{PageRequest: api.PageRequest{URL: api.URL(site.URL + "/a")}, Secondary: secondary})
 	}
-	line := func(e MapEntry) string {
-		equal(t, "fingerprint", e.Fingerprint, r.page(e.URL).Fingerprint)
+	line := func(e links.MapEntry) string {
+		Equal(t, "fingerprint", e.Fingerprint, r.Page(e.URL).Fingerprint)
 		return fmt.Sprint(e.URL, " ", e.Distance, len(e.Outgoing), len(e.Incoming), len(e.Secondary), e.Secondary != nil)
 	}
-	wantLines(t, site, mapped(false), line, "/a 0 1 1 1 true", "/c 1 1 2 0 false", "http://outside.test/ 2 0 1 0 false")
-	wantLines(t, site, mapped(true), line, "/a 0 1 1 1 true", "/c 1 1 2 0 true", "http://outside.test/ 2 0 1 0 true")
+	WantLines(t, site, mapped(false), line, "/a 0 1 1 1 true", "/c 1 1 2 0 false", "http://outside.test/ 2 0 1 0 false")
+	WantLines(t, site, mapped(true), line, "/a 0 1 1 1 true", "/c 1 1 2 0 true", "http://outside.test/ 2 0 1 0 true")
 
-	tree, err := r.TreeFingerprint(r.ctx, site.URL+"/c")
-	r.must(err)
-	equal(t, "tree", tree[:], digestOf([]string{site.URL + "/c\n" + *r.page(site.URL + "/c").Content, "http://outside.test/\n"}))
+	tree, err := fingerprint.OfTree(r.Ctx, r.Index, api.PageRequest{URL: api.URL(site.URL + "/c")})
+	r.Must(err)
+	Equal(t, "tree", tree.Fingerprint, hex.EncodeToString(digestOf([]string{site.URL + "/c\n" + *r.Page(site.URL + "/c").Content, "http://outside.test/\n"})))
 }
 
 func TestPageQueries(t *testing.T) {
 	site, r := diamond(t)
-	p := r.page(site.URL + "/")
-	equal(t, "record", fmt.Sprintf("%s %d %d %d %d %d", p.Title, *p.Status, *p.Depth, p.Inlinks, p.Outlinks, len(*p.Simhash)), "Home 200 0 1 2 16")
-	equal(t, "exported", list(r, r.ExportPages, "")[0], p)
-	r.refresh()
-	if after := r.page(p.URL); !after.FetchedAt.After(*p.FetchedAt) || !after.ChangedAt.Equal(*p.ChangedAt) {
-		t.Fatalf("before %s, after %s", asJSON(p), asJSON(after))
+	p := r.Page(site.URL + "/")
+	Equal(t, "record", fmt.Sprintf("%s %d %d %d %d %d", p.Title, *p.Status, *p.Depth, p.Inlinks, p.Outlinks, len(*p.Simhash)), "Home 200 0 1 2 16")
+	Equal(t, "exported", r.Pages("")[0], p)
+	r.Refresh()
+	if after := r.Page(p.URL); !after.FetchedAt.After(*p.FetchedAt) || !after.ChangedAt.Equal(*p.ChangedAt) {
+		t.Fatalf("before %s, after %s", AsJSON(p), AsJSON(after))
 	}
 	for text, want := range map[bool]string{false: site.Page("/").Raw, true: "Home first second again"} {
-		body, err := r.Body(r.ctx, p.URL, text)
-		r.must(err)
-		equal(t, "body", string(body), want)
+		body, err := r.Index.Body(r.Ctx, p.URL, text)
+		r.Must(err)
+		Equal(t, "body", string(body), want)
 	}
-	search := func(q Search, want ...string) {
+	search := func(q observers.Search, want ...string) {
 		t.Helper()
-		wantLines(t, site, gather(r, func(emit func(Page) error) error { return r.Search(r.ctx, q, emit) }), stateLine, want...)
+		WantLines(t, site, Gather(r, func(emit func(page.Record) error) error { return r.Index.Search(r.Ctx, q, emit) }), StateLine, want...)
 	}
-	search(Search{Text: "/b"}, "/b ok")
-	search(Search{State: External}, "http://outside.test/ external")
-	search(Search{Text: site.URL, After: p.URL, Limit: 2}, "/a ok", "/b ok")
-	counts, err := r.Progress(r.ctx)
-	r.must(err)
-	equal(t, "progress", []int{counts[OK], counts[External], counts[Pending]}, []int{4, 1, 0})
+	search(observers.Search{Text: "/b"}, "/b ok")
+	search(observers.Search{State: page.External}, "http://outside.test/ external")
+	search(observers.Search{Text: site.URL, After: p.URL, Limit: 2}, "/a ok", "/b ok")
+	counts, err := r.Index.Progress(r.Ctx)
+	r.Must(err)
+	Equal(t, "progress", []int{counts[page.OK], counts[page.External], counts[page.Pending]}, []int{4, 1, 0})
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -93,22 +102,24 @@ func failWith[T any](err error) func(T) error { return func(T) error { return er
 
 func TestQueriesReportErrors(t *testing.T) {
 	site, r := diamond(t)
+	ctx, ix := r.Ctx, r.Index
 	streams := func(key string, err error) []error {
+		ofPage, ofSite := api.PageRequest{URL: api.URL(key)}, api.SiteRequest{Site: api.URL(key)}
 		return []error{
-			r.Outlinks(r.ctx, key, failWith[Link](err)), r.Inlinks(r.ctx, key, failWith[Link](err)),
-			r.Secondary(r.ctx, key, failWith[Reached](err)), r.Map(r.ctx, key, false, failWith[MapEntry](err)),
-			r.ExportPages(r.ctx, key, failWith[Page](err)), r.ExportLinks(r.ctx, key, failWith[Link](err)),
-			r.Changes(r.ctx, ChangesQuery{Site: key}, failWith[Change](err)),
+			links.Out(ctx, ix, ofPage, failWith[links.Link](err)), links.In(ctx, ix, ofPage, failWith[links.Link](err)),
+			links.Secondary(ctx, ix, ofPage, failWith[links.Reached](err)), links.Map(ctx, ix, links.MapRequest{PageRequest: ofPage}, failWith[links.MapEntry](err)),
+			ix.ExportPages(ctx, key, failWith[page.Record](err)), links.Export(ctx, ix, ofSite, failWith[links.Link](err)),
+			changes.List(ctx, ix, changes.Request{SiteRequest: ofSite}, failWith[changes.Change](err)),
 		}
 	}
 	const unknown = "http://unknown.test/"
 	full := errors.New("the output is full")
 	for want, errs := range map[error][]error{
 		full: streams(site.URL+"/", full),
-		ErrNotFound: append(streams(unknown, nil),
-			errorOf(r.Page(r.ctx, unknown)), errorOf(r.Fingerprint(r.ctx, unknown)), errorOf(r.TreeFingerprint(r.ctx, unknown)),
-			errorOf(r.Path(r.ctx, "", unknown)), errorOf(r.Body(r.ctx, "http://outside.test/", false)),
-			r.Broken(r.ctx, unknown, nil), r.Orphans(r.ctx, unknown, nil), r.Duplicates(r.ctx, unknown, nil)),
+		page.ErrNotFound: append(streams(unknown, nil),
+			errorOf(ix.Page(ctx, unknown)), errorOf(fingerprint.Of(ctx, ix, unknown)), errorOf(fingerprint.OfTree(ctx, ix, api.PageRequest{URL: unknown})),
+			links.Path(ctx, ix, links.PathRequest{To: unknown}, nil), errorOf(ix.Body(ctx, "http://outside.test/", false)),
+			broken.List(ctx, ix, api.SiteRequest{Site: unknown}, nil), ix.Orphans(ctx, unknown, nil)),
 	} {
 		for i, err := range errs {
 			if !errors.Is(err, want) {
@@ -119,54 +130,73 @@ func TestQueriesReportErrors(t *testing.T) {
 }
 
 func TestQueriesKeepToASite(t *testing.T) {
-	site, r := start(t)
+	site, r := Start(t)
 	for _, dir := range []string{"/x/", "/y/"} {
 		site.Link(dir, "copy1", "copy2", "404", "old", "/y/shared")
 		site.Link(dir + "old")
-		site.Set(dir+"copy*", page{Text: "the same"})
+		site.Set(dir+"copy*", testsite.Page{Text: "the same"})
 	}
-	r.ingestWith(Settings{Scope: new(ScopeDir)}, site.URL+"/x/", site.URL+"/y/")
-	r.news()
+	r.IngestWith(observers.Settings{Scope: new(observers.ScopeDir)}, site.URL+"/x/", site.URL+"/y/")
+	r.News()
 	for _, dir := range []string{"/x/", "/y/"} {
 		site.Link(dir, "copy1", "copy2", "404", "/y/shared")
 	}
 	site.TakeTraffic()
 	x := site.URL + "/x/copy1"
-	r.wait(r.RefreshSite(r.ctx, x))
+	r.Wait(r.Index.Refresh(r.Ctx, observers.Refresh{Site: x}))
 	for path := range site.TakeTraffic().Requests {
 		if strings.HasPrefix(path, "/y/") {
 			t.Errorf("%s was requested", path)
 		}
 	}
-	r.refresh()
+	r.Refresh()
 
-	wantLines(t, site, list(r, r.ExportPages, x), stateLine, "/x/ ok", "/x/copy1 ok", "/x/copy2 ok", "/x/404 broken", "/y/shared broken")
-	wantLines(t, site, list(r, r.ExportLinks, x), linkLine, "/x/ /x/copy1", "/x/ /x/copy2", "/x/ /x/404", "/x/ /y/shared")
-	wantLines(t, site, list(r, r.Broken, x), brokenLine, "page /x/404 from /x/", "page /y/shared from /x/")
-	wantLines(t, site, list(r, r.Orphans, x), stateLine, "/x/old orphan")
-	wantLines(t, site, list(r, r.Duplicates, x), clusterLine, "exact /x/copy1 /x/copy2")
-	changes := gather(r, func(emit func(Change) error) error {
-		return r.Changes(r.ctx, ChangesQuery{Since: r.cursor, Site: x}, emit)
-	})
-	wantLines(t, site, changes, func(c Change) string { return string(c.Kind) + " " + c.URL }, "changed /x/", "removed /x/old")
-	wantLines(t, site, r.status().Sites, func(s SiteStatus) string { return fmt.Sprint(s.Name, " ", s.Pages[OK], s.Pages[Broken]) }, "/x/ 3 1", "/y/ 3 2")
+	WantLines(t, site, r.Pages(x), StateLine, "/x/ ok", "/x/copy1 ok", "/x/copy2 ok", "/x/404 broken", "/y/shared broken")
+	WantLines(t, site, OfSite(r, links.Export, x), linkLine, "/x/ /x/copy1", "/x/ /x/copy2", "/x/ /x/404", "/x/ /y/shared")
+	WantLines(t, site, OfSite(r, broken.List, x), brokenLine, "page /x/404 from /x/", "page /y/shared from /x/")
+	WantLines(t, site, r.Orphans(x), StateLine, "/x/old orphan")
+	news := List(r, changes.List, changes.Request{Since: &r.Cursor, SiteRequest: api.SiteRequest{Site: api.URL(x)}})
+	WantLines(t, site, news, func(c changes.Change) string { return string(c.Kind) + " " + c.URL }, "changed /x/", "removed /x/old")
+	WantLines(t, site, r.Status().Sites, func(s observers.SiteStatus) string {
+		return fmt.Sprint(s.Name, " ", s.Pages[page.OK], s.Pages[page.Broken])
+	}, "/x/ 3 1", "/y/ 3 2")
 }
 
 func TestFollowingTheFeed(t *testing.T) {
 	site, r := diamond(t)
-	ctx, cancel := context.WithCancel(r.ctx)
+	ctx, cancel := context.WithCancel(r.Ctx)
 	defer cancel()
-	since, changes := r.status().Cursor, make(chan Change, 10)
+	since, news := r.Status().Cursor, make(chan changes.Change, 10)
 	go func() {
-		defer close(changes)
-		_ = r.Changes(ctx, ChangesQuery{Since: since, Follow: true}, func(c Change) error { return send(ctx, changes, c) })
+		defer close(news)
+		_ = changes.List(ctx, r.Index, changes.Request{Since: &since, Follow: true}, func(c changes.Change) error {
+			news <- c
+			return nil
+		})
 	}()
 	site.Link("/a")
-	r.refresh()
-	c := <-changes
-	equal(t, "change", c, Change{Cursor: since + 1, Time: c.Time, URL: site.URL + "/a", Kind: Changed})
+	r.Refresh()
+	c := <-news
+	Equal(t, "change", fmt.Sprint(c.Cursor, c.URL, c.Kind), fmt.Sprint(since+1, site.URL+"/a", changes.Changed))
 	cancel()
-	for c := range changes {
+	for c := range news {
 		t.Errorf("also %+v", c)
 	}
+}
+
+func TestURLsAsPeopleTypeThem(t *testing.T) {
+	site, r := Start(t)
+	site.Link("/", "/caf%C3%A9")
+	site.Link("/caf%C3%A9")
+	typed := strings.TrimPrefix(site.URL, "http://")
+	r.Ingest(" " + typed)
+	r.Refresh(typed + "/café#menu")
+	Equal(t, "key", r.Page(typed+"/x/../café").URL, site.URL+"/caf%C3%A9")
+	Equal(t, "inlinks", len(OfPage(r, links.In, typed+"/café")), 1)
+	Equal(t, "pages", len(r.Pages(typed)), 2)
+	if _, err := r.Index.Page(r.Ctx, "ftp://x"); !errors.Is(err, page.ErrInvalid) {
+		t.Fatal(err)
+	}
+	r.Forget(typed)
+	Equal(t, "orphans", len(r.Orphans(typed)), 2)
 }

@@ -2,8 +2,11 @@ package observers
 
 import (
 	"context"
-	"slices"
 
+	"example.com/percolator/observers/changes"
+	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/internal/jobs"
+	"example.com/percolator/observers/internal/sites"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
 )
@@ -17,27 +20,20 @@ const (
 
 // Status is the state of the whole index.
 type Status struct {
-	Pages Counts `json:"pages"`
+	Pages counts.Counts `json:"pages"`
+	Stale int           `json:"stale"`
 	// Depths counts the reachable pages in scope at each depth, and NoDepth those that only sitemaps lead to.
 	Depths    []int            `json:"depths"`
 	NoDepth   int              `json:"no_depth"`
 	Sites     []SiteStatus     `json:"sites"`
 	MoreSites bool             `json:"more_sites"` // there are too many to list
+	Held      []Hold           `json:"held"`       // all that are, listed or not
 	Jobs      []Job            `json:"jobs"`       // those that are open, then the newest
 	Observers []ObserverStatus `json:"observers"`
 	Parked    []ParkedRow      `json:"parked"`
 	Cursor    feed.Cursor      `json:"cursor"` // of the newest change
 	Commits   uint64           `json:"commits"`
 	Conflicts uint64           `json:"conflicts"`
-}
-
-// SiteStatus is the state of one site.
-type SiteStatus struct {
-	Name        string   `json:"name"`
-	Seeds       int      `json:"seeds"`
-	Settings    Settings `json:"settings"`
-	Pages       Counts   `json:"pages"`
-	BudgetSpent bool     `json:"budget_spent"` // which pages got in may differ from a fresh crawl
 }
 
 // ObserverStatus is one observer's work. Runs and failures are those of this process.
@@ -57,30 +53,26 @@ type ParkedRow struct {
 }
 
 // Progress returns how many pages are in each state, with one look-up.
-func (ix *Index) Progress(ctx context.Context) (counts Counts, err error) {
+func (ix *Index) Progress(ctx context.Context) (pages counts.Counts, err error) {
 	err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
-		counts = censuses.get(s, "").counts()
+		pages = counts.Of(s, "").Counts()
 		return nil
 	})
-	return counts, err
+	return pages, err
 }
 
-// Status describes the sites, the jobs and the observers.
+// Status describes the sites, the jobs and the observers. It writes nothing, and its cost does not grow with the index.
 func (ix *Index) Status(ctx context.Context) (Status, error) {
-	status := Status{Sites: []SiteStatus{}, Jobs: []Job{}, Parked: []ParkedRow{}}
-	if err := ix.db.View(ctx, status.readPages); err != nil {
-		return status, err
-	}
-	all, err := ix.listJobs(ctx)
+	status := Status{Sites: []SiteStatus{}, Parked: []ParkedRow{}}
+	err := ix.db.View(ctx, func(s *percolator.Snapshot) error {
+		ix.readStatus(s, &status)
+		return nil
+	})
 	if err != nil {
 		return status, err
 	}
-	for _, open := range []bool{true, false} {
-		for _, j := range slices.Backward(all) {
-			if j.ended.IsZero() == open && len(status.Jobs) < listedJobs {
-				status.Jobs = append(status.Jobs, j.public())
-			}
-		}
+	if status.Jobs, err = jobs.Recent(ctx, ix.db, listedJobs); err != nil {
+		return status, err
 	}
 	stats, err := ix.db.Stats(ctx)
 	if err != nil {
@@ -97,24 +89,17 @@ func (ix *Index) Status(ctx context.Context) (Status, error) {
 	return status, err
 }
 
-func (status *Status) readPages(s *percolator.Snapshot) error {
-	total := censuses.get(s, "")
-	status.Pages, status.NoDepth, status.Depths, status.Cursor = total.counts(), total.byDepth[0], total.byDepth[1:], changeFeed.End(s)
-	for len(status.Depths) > 0 && status.Depths[len(status.Depths)-1] == 0 {
-		status.Depths = status.Depths[:len(status.Depths)-1]
-	}
-	for cell, value := range s.Scan(percolator.Table(sites.Table)) {
-		if cell.Column != sites.Name {
-			continue
-		}
-		if status.MoreSites = len(status.Sites) == listedSites; status.MoreSites {
+func (ix *Index) readStatus(s *percolator.Snapshot, status *Status) {
+	total := counts.Of(s, "")
+	status.Pages, status.Stale, status.Cursor = total.Counts(), total.Stale(), changes.Feed.End(s)
+	status.Depths, status.NoDepth = total.Depths()
+	status.Held = append([]Hold{}, ix.crawler.Holds(s)...)
+	for name, site := range sites.Sites.Scan(s, percolator.Table(sites.Sites.Table)) {
+		if len(status.Sites) == listedSites {
+			status.MoreSites = true
 			break
 		}
-		name, site := cell.Row, sites.decode(s, cell.Row, value)
-		status.Sites = append(status.Sites, SiteStatus{
-			Name: name, Seeds: int(siteSeeds.get(s, name)), Settings: site.settings(), Pages: censuses.get(s, name).counts(),
-			BudgetSpent: site.maxPages > 0 && int(siteCharges.get(s, name)) >= site.maxPages,
-		})
+		site.Name = name
+		status.Sites = append(status.Sites, ix.siteStatus(s, site))
 	}
-	return nil
 }

@@ -17,12 +17,15 @@ import (
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/server/holder"
+	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 )
 
 // app is one run of the command.
 type app struct {
 	*output
+	features   []*page.Feature
 	configFile string
 	json       bool
 	format     api.Format
@@ -37,7 +40,7 @@ type app struct {
 }
 
 // Run runs the command that args name, as the whole work of the process, and returns its exit status.
-func Run(ctx context.Context, args ...string) int {
+func Run(ctx context.Context, features []*page.Feature, args ...string) int {
 	tuneCollector()
 	// A closed pipe must not kill a process that serves others.
 	signal.Ignore(syscall.SIGPIPE)
@@ -45,7 +48,7 @@ func Run(ctx context.Context, args ...string) int {
 	defer restore()
 	context.AfterFunc(ctx, restore) // a second signal kills
 
-	a := &app{output: newOutput(ctx)}
+	a := &app{output: newOutput(ctx), features: observers.Features(features...)}
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -101,8 +104,8 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	own := []server.Operation{a.ingest(nil), a.refresh(), a.wait(), a.forget(), a.cat(), search, status, verify, inspect, demo}
-	for _, d := range declare(append(own, server.Operations(server.Features, nil)...)) {
+	own := []server.Operation{a.ingest(server.SiteFlags(a.features)), a.refresh(), a.wait(), a.forget(), a.cat(), search, status, verify, inspect, demo}
+	for _, d := range declare(append(own, server.Operations(a.features)...)) {
 		add(d.lead().Group, a.declaredCommand(d))
 	}
 	// These work on the process and its files, more than on the index.
@@ -162,7 +165,7 @@ func (a *app) start(cmd *cobra.Command, temporary bool) (err error) {
 	if a.config.Log.Format == "json" {
 		a.log = slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
-	a.session = holder.NewSession(a.config, a.log)
+	a.session = holder.NewSession(a.config, a.log, a.features)
 	a.Client, a.started = a.session.Dial, true
 	return nil
 }

@@ -44,7 +44,7 @@ percolator ingest --file seeds.csv --detach`,
 }
 
 func (a *app) runIngest(ctx context.Context, _ api.Terminal, q ingestFlags) error {
-	if err := observers.Settings(q.SiteFlags).Validate(); err != nil {
+	if err := q.Validate(a.features...); err != nil {
 		return api.Usage("%w", err)
 	}
 	if len(q.URLs) == 0 && q.File == "" {

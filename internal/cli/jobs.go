@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -38,15 +38,15 @@ percolator refresh --site https://example.com/`,
 
 func (a *app) forget() server.Operation {
 	return api.Command[*server.Service, server.ForgetRequest]{
-		Command: "forget [URL...] [--orphans]",
+		Command: "forget [URL...] [--orphans] [--site URL]",
 		Summary: "Remove seeds, or delete the orphans",
 		Help:    "Remove seeds. The pages that only they led to become orphans, whose bodies stay until --orphans deletes them.",
 		Example: `percolator forget https://example.com/
 percolator forget --orphans`,
 		Group: api.GroupCrawl,
 		Run: func(ctx context.Context, t api.Terminal, q server.ForgetRequest) error {
-			if q.Orphans == (len(q.URLs) > 0) {
-				return api.Usage("give either URLs or --orphans")
+			if q.Orphans == (len(q.URLs) > 0) || !q.Orphans && q.Site != "" {
+				return api.Usage("give either URLs, or --orphans with or without --site")
 			}
 			job, err := server.Forget.Call(ctx, t, q)
 			if err != nil {
@@ -100,29 +100,8 @@ func (a *app) await(ctx context.Context, job uuid.UUID) error {
 	if a.json {
 		err = api.WriteJSON(a, outcome)
 	} else {
-		a.Note("Settled in %.1fs. The index has %s.", time.Since(began).Seconds(), summarize(outcome.Pages))
+		a.Note("Settled in %.1fs. The index has %s.", time.Since(began).Seconds(), summarize(outcome.Pages, outcome.Stale))
 	}
-	for _, f := range outcome.Failures {
-		a.Note("%s: %s", f.URL, api.Inline(f.Reason))
-	}
-	if outcome.Failed > 0 {
-		return failed("a seed that failed stays: 'percolator refresh' tries it again, and 'percolator forget URL' removes it",
-			"%s could not be fetched", api.Count(outcome.Failed, "seed"))
-	}
-	return err
-}
-
-// summarize writes counts such as "3 pages (2 ok, 1 broken)".
-func summarize(pages observers.Counts) string {
-	var parts []string
-	total := 0
-	for _, state := range observers.States {
-		if n := pages[state]; n > 0 {
-			parts, total = append(parts, fmt.Sprint(n, " ", state)), total+n
-		}
-	}
-	if total == 0 {
-		return "no pages"
-	}
-	return fmt.Sprintf("%s (%s)", api.Count(total, "page"), strings.Join(parts, ", "))
+	a.noteTrouble(outcome)
+	return cmp.Or(verdict(outcome), err)
 }

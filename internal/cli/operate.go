@@ -24,7 +24,7 @@ func (a *app) serve() *cobra.Command {
 	cmd.Flags().String("listen", config.Default().Listen, "the `ADDR` of the API and the web page; port 0 picks a free one")
 	return a.command(cmd, func(ctx context.Context, _ []string) error {
 		addSpareThreads()
-		err := holder.Serve(ctx, a.config, a.log, func(url, login string) {
+		err := holder.Serve(ctx, a.config, a.log, a.features, func(url, login string) {
 			// The daemon is of use even if no one reads this.
 			if a.json {
 				_ = api.WriteJSON(a, struct {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"example.com/percolator/internal/server"
-	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 )
 
 func (a *app) cat() server.Operation {
@@ -38,7 +38,7 @@ percolator search --state unverified --json`,
 		q.Limit = server.MaxSearch
 		for found := q.Limit; found == q.Limit && err == nil; {
 			found = 0
-			err = server.Search.Each(ctx, t, q, func(p observers.Page) error {
+			err = server.Search.Each(ctx, t, q, func(p page.Record) error {
 				found, q.After = found+1, p.URL
 				return emit(p)
 			})

@@ -10,8 +10,8 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"example.com/percolator/internal/server"
-	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 )
 
 // showProgress draws a bar on a terminal until stop is called. The bar is of
@@ -35,8 +35,8 @@ func (a *app) showProgress(ctx context.Context) (stop func()) {
 			}
 			// The wait beside this one reports any error that lasts.
 			if pages, err := server.Progress.Call(ctx, a, api.None{}); err == nil {
-				done := pages[observers.OK] + pages[observers.Redirect] + pages[observers.Broken] + pages[observers.Unverified] + pages[observers.Blocked]
-				bar.SetTotal(int64(done+pages[observers.Pending]), false)
+				done := pages[page.OK] + pages[page.Redirect] + pages[page.Broken] + pages[page.Unverified] + pages[page.Blocked]
+				bar.SetTotal(int64(done+pages[page.Pending]), false)
 				bar.SetCurrent(int64(done))
 			}
 		}

@@ -31,14 +31,14 @@ func layOutStatus(s observers.Status, row func(...any)) {
 			row(cells...)
 		}
 	}
-	row("Index", summarize(s.Pages))
+	row("Index", summarize(s.Pages, s.Stale))
 	row("Feed cursor", s.Cursor)
 
 	heading(len(s.Sites), "SITE", "SEEDS", "PAGES")
 	for _, site := range s.Sites {
-		pages := summarize(site.Pages)
-		if site.BudgetSpent {
-			pages += "; the --max-pages budget is spent, so a fresh crawl may take other pages"
+		pages := summarize(site.Pages, site.Stale)
+		if site.Health != observers.Healthy {
+			pages += "; " + describeHealth(site)
 		}
 		row(site.Name, site.Seeds, pages)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"example.com/percolator/internal/testsite"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/store"
 	"example.com/percolator/store/mongostore"
 	"example.com/percolator/store/mongostore/mongotest"
@@ -47,7 +48,7 @@ func BenchmarkThreeDaemonsAgainstOne(b *testing.B) {
 		for _, d := range daemons {
 			d.stop()
 		}
-		if ok := ask[observers.Status](ix, "status")[0].Pages[observers.OK]; ok != hosts*pagesPerHost {
+		if ok := ask[observers.Status](ix, "status")[0].Pages[page.OK]; ok != hosts*pagesPerHost {
 			b.Fatalf("%d pages are ok, want %d", ok, hosts*pagesPerHost)
 		}
 		return took.Seconds()
@@ -116,7 +117,7 @@ func measureIngest(b *testing.B, seed string, workers int) {
 	})
 	trips, written := work()
 
-	pages := float64(outcome.Pages[observers.OK])
+	pages := float64(outcome.Pages[page.OK])
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(pages, "pages")
 	b.ReportMetric(pages/took.Seconds(), "pages/s")

@@ -17,7 +17,8 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/percolator/observers"
+	"example.com/percolator/observers/changes"
+	"example.com/percolator/observers/page"
 )
 
 // index is a data directory and its settings, as a user of the command has them.
@@ -72,7 +73,7 @@ func ask[T any](ix index, args ...string) (records []T) {
 // export is the pages, times aside, and then the links.
 func (ix index) export() (lines []string) {
 	ix.t.Helper()
-	for _, page := range ask[observers.Page](ix, "export", "pages") {
+	for _, page := range ask[page.Record](ix, "export", "pages") {
 		page.FetchedAt, page.ChangedAt = nil, nil
 		line, err := json.Marshal(page)
 		must(ix.t, err)
@@ -108,18 +109,18 @@ func (ix index) check(want []string) {
 func (ix index) checkFeed() {
 	ix.t.Helper()
 	replayed, want := map[string]bool{}, map[string]bool{}
-	for _, c := range ask[observers.Change](ix, "changes") {
-		if c.Kind != observers.BecameBroken && replayed[c.URL] == (c.Kind == observers.Added) {
+	for _, c := range ask[changes.Change](ix, "changes") {
+		if c.Kind != changes.Broken && replayed[c.URL] == (c.Kind == changes.Added) {
 			ix.t.Fatalf("the feed has %+v, which does not follow from the records before it", c)
 		}
 		switch c.Kind {
-		case observers.Added:
+		case changes.Added:
 			replayed[c.URL] = true
-		case observers.Moved, observers.Removed:
+		case changes.Moved, changes.Removed:
 			delete(replayed, c.URL)
 		}
 	}
-	for _, page := range ask[observers.Page](ix, "export", "pages") {
+	for _, page := range ask[page.Record](ix, "export", "pages") {
 		if page.Content != nil {
 			want[page.URL] = true
 		}

@@ -19,6 +19,7 @@ import (
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/testsite"
 	"example.com/percolator/observers"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store"
 	"example.com/percolator/store/pebblestore"
@@ -107,7 +108,7 @@ func (p *process) written() (n int) {
 // fetchTimes gives the time of each page's last committed fetch, by path.
 func (k *killer) fetchTimes() map[string]time.Time {
 	times := map[string]time.Time{}
-	for _, page := range ask[observers.Page](k.index, "export", "pages") {
+	for _, page := range ask[page.Record](k.index, "export", "pages") {
 		if page.FetchedAt != nil {
 			times[strings.TrimPrefix(page.URL, k.site.URL)] = *page.FetchedAt
 		}
@@ -235,7 +236,7 @@ func (k *killer) refreshWithoutCollecting(seed string) {
 		must(k.t, err)
 		defer hoarder.Close()
 		for _, path := range paths[:len(paths)/2] {
-			_, err := hoarder.Refresh(ctx, []string{k.site.URL + path})
+			_, err := hoarder.Refresh(ctx, observers.Refresh{URLs: []string{k.site.URL + path}})
 			must(k.t, err)
 		}
 		must(k.t, hoarder.DB().Settle(ctx))

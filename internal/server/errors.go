@@ -10,6 +10,7 @@ import (
 
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
 )
@@ -40,8 +41,8 @@ var causes = []struct {
 	code api.Code
 	hint string
 }{
-	{observers.ErrNotFound, api.CodeNotFound, "'percolator search TEXT' finds keys, 'percolator seeds' lists seeds and 'percolator status' lists jobs"},
-	{observers.ErrInvalid, api.CodeInvalid, "correct the request and try again"},
+	{page.ErrNotFound, api.CodeNotFound, "'percolator search TEXT' finds keys, 'percolator seeds' lists seeds and 'percolator status' lists jobs"},
+	{page.ErrInvalid, api.CodeInvalid, "correct the request and try again"},
 	{observers.ErrUnsettled, api.CodeUnsettled, "run 'percolator wait' first"},
 	{percolator.ErrParked, api.CodeParked, "'percolator status' shows the rows, and 'percolator retry' tries them again"},
 	{feed.ErrExpired, api.CodeExpired, "note the cursor that 'percolator status' shows, export the pages, and follow from that cursor"},

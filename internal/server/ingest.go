@@ -54,7 +54,7 @@ func ingest(ctx context.Context, s *Service, q IngestRequest) (Ingested, error) 
 			}
 			taken++
 		}
-	}, observers.Settings(q.SiteFlags))
+	}, q.Settings)
 	switch {
 	case readErr != nil:
 		cause := *describe(readErr)

@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/percolator/internal/web/urlkey"
-	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 )
 
@@ -94,7 +94,7 @@ func inspect(ctx context.Context, s *Service, q InspectRequest) (RawRow, error) 
 			return rawRow(q.Table, name, raw), err
 		}
 	}
-	return RawRow{}, fmt.Errorf("row %s of table %s: %w", spell(names[len(names)-1]), spell(q.Table), observers.ErrNotFound)
+	return RawRow{}, fmt.Errorf("row %s of table %s: %w", spell(names[len(names)-1]), spell(q.Table), page.ErrNotFound)
 }
 
 func rawRow(table, name string, raw percolator.RawRow) RawRow {

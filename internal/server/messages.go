@@ -5,6 +5,7 @@ import (
 
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 )
 
 // MaxSearch is the most pages in one answer to [Search].
@@ -14,22 +15,8 @@ const MaxSearch = 1000
 type (
 	// IngestRequest is a list of seeds, with the flags of their sites.
 	IngestRequest struct {
-		SiteFlags
-		FeatureFlags api.Values `json:"-"`
-		Seeds        api.Upload `json:"-"`
-	}
-
-	// SiteFlags are [observers.Settings] with their help.
-	SiteFlags struct {
-		Scope         *observers.Scope `json:"scope,omitempty" enum:"dir,host,domain" doc:"How far the site reaches (default host)."`
-		Include       *[]string        `json:"include,omitempty" arg:"REGEXP" doc:"Fetch only keys that match; repeat for several, '' to clear."`
-		Exclude       *[]string        `json:"exclude,omitempty" arg:"REGEXP" doc:"Skip keys that match; repeat for several, '' to clear."`
-		MaxDepth      *int             `json:"max_depth,omitempty" arg:"N" doc:"Follow at most N links from a seed; -1 for the default limits."`
-		MaxPages      *int             `json:"max_pages,omitempty" arg:"N" doc:"Fetch at most N pages; 0 for no limit."`
-		IgnoreRobots  *bool            `json:"ignore_robots,omitempty" doc:"Ignore robots.txt, for a site of your own."`
-		Sitemaps      *bool            `json:"sitemaps,omitempty" doc:"Also read the sitemaps that robots.txt names."`
-		CheckExternal *bool            `json:"check_external,omitempty" doc:"Check that links to other sites work, without crawling them."`
-		CheckAssets   *bool            `json:"check_assets,omitempty" doc:"Check that images, scripts and style sheets exist."`
+		observers.Settings
+		Seeds api.Upload `json:"-"`
 	}
 
 	// BodyRequest asks for what is stored of a page.
@@ -40,22 +27,25 @@ type (
 
 	// SearchRequest selects one batch of pages.
 	SearchRequest struct {
-		Text  string          `json:"q,omitzero" arg:"TEXT" doc:"The start of a key if it has a scheme, and otherwise any part of one."`
-		State observers.State `json:"state,omitzero" enum:"pending,ok,redirect,broken,unverified,blocked,skipped,external,orphan" doc:"Only pages in this state."`
-		After string          `json:"after,omitzero" flag:"-" doc:"The last key of the previous batch."`
-		Limit int             `json:"limit,omitzero" flag:"-" doc:"The most pages, up to 1000. Default 100."`
+		Text  string     `json:"q,omitzero" arg:"TEXT" doc:"The start of a key if it has a scheme, and otherwise any part of one."`
+		State page.State `json:"state,omitzero" enum:"pending,ok,redirect,broken,unverified,blocked,skipped,external,orphan" doc:"Only pages in this state."`
+		After string     `json:"after,omitzero" flag:"-" doc:"The last key of the previous batch."`
+		Limit int        `json:"limit,omitzero" flag:"-" doc:"The most pages, up to 1000. Default 100."`
 	}
 
 	// RefreshRequest names pages or a site, or neither for everything.
 	RefreshRequest struct {
 		URLs []api.URL `json:"urls,omitempty" arg:"URL"`
 		api.SiteRequest
+		Force  bool `json:"force,omitzero" doc:"Download each page, whatever its ETag and date say."`
+		Accept bool `json:"accept,omitzero" doc:"Take what a held site answers now, with the loss of its pages."`
 	}
 
 	// ForgetRequest names seeds, or asks for the orphans to go.
 	ForgetRequest struct {
 		URLs    []api.URL `json:"urls,omitempty" arg:"URL"`
-		Orphans bool      `json:"orphans,omitzero" doc:"Delete the orphans with their stored bodies."`
+		Orphans bool      `json:"orphans,omitzero" doc:"Delete all that is stored of the orphans and the excluded pages."`
+		api.SiteRequest
 	}
 
 	// WaitRequest names a job, or none for all.

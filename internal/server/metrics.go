@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"example.com/percolator/observers"
+	"example.com/percolator/observers/page"
 )
 
 func (a *router) metrics() http.Handler {
@@ -51,9 +51,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	series(counter, "conflicts_total", "Transactions of this process that met a conflict.")(float64(status.Conflicts))
 	series(gauge, "feed_cursor", "The cursor of the newest change.")(float64(status.Cursor))
 	pages := series(gauge, "pages", "Pages in the index.", "state")
-	for _, state := range observers.States {
+	for _, state := range page.States {
 		pages(float64(status.Pages[state]), string(state))
 	}
+	series(gauge, "pages_stale", "Pages that show an earlier answer, because the newest attempt failed.")(float64(status.Stale))
+	series(gauge, "sites_held", "Sites that keep their last good state, because most of their pages would be lost.")(float64(len(status.Held)))
 	runs := series(counter, "observer_runs_total", "Observer runs in this process.", "observer")
 	faults := series(counter, "observer_failures_total", "Observer runs in this process that failed.", "observer")
 	backlog := series(gauge, "observer_backlog", "Notifications that wait for an observer.", "observer")

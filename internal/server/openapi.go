@@ -14,8 +14,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/google/uuid"
 
-	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 )
 
 // The parts of OpenAPI 3.1 that the file uses.
@@ -168,11 +168,11 @@ func (all *schemas) reference(of reflect.Type) *jsonschema.Schema {
 
 func (all *schemas) of(t reflect.Type) *jsonschema.Schema {
 	known := map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[uuid.UUID]():       {Type: "string", Format: "uuid"},
-		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
-		reflect.TypeFor[[]byte]():          {Type: "string", ContentEncoding: "base64"},
-		reflect.TypeFor[api.Code]():        enum(slices.Sorted(maps.Keys(statuses))...),
-		reflect.TypeFor[observers.State](): enum(observers.States...),
+		reflect.TypeFor[uuid.UUID]():  {Type: "string", Format: "uuid"},
+		reflect.TypeFor[time.Time]():  {Type: "string", Format: "date-time"},
+		reflect.TypeFor[[]byte]():     {Type: "string", ContentEncoding: "base64"},
+		reflect.TypeFor[api.Code]():   enum(slices.Sorted(maps.Keys(statuses))...),
+		reflect.TypeFor[page.State](): enum(page.States...),
 	}
 	addMarshalers(t, known, map[reflect.Type]bool{})
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known})

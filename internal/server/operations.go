@@ -8,25 +8,39 @@ import (
 	"example.com/percolator/config"
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/page"
 )
 
 // Operation is an operation on the service.
 type Operation = api.Operation[*Service]
 
 // Operations returns those of the core and then those of the features, whose site flags [Ingest] takes.
-func Operations(features []api.Operation[*observers.Index], siteFlags []api.Param) []Operation {
+func Operations(features []*page.Feature) []Operation {
 	ingest := Ingest
-	ingest.Params = siteFlags
+	ingest.Params = SiteFlags(features)
 	all := []Operation{
 		ingest, Refresh, Wait, seeds, Forget,
 		show, Body, Search,
 		orphans, export, exportPages,
 		Status, Progress, Verify, Inspect, Locks, retry, Backup, Settings, about,
 	}
-	for _, op := range features {
-		all = append(all, api.Adapt(op, func(s *Service) *observers.Index { return s.index }))
+	for _, f := range features {
+		for _, op := range f.Operations {
+			all = append(all, api.Adapt(op, func(s *Service) page.Index { return s.index }))
+		}
 	}
 	return all
+}
+
+// SiteFlags returns the flags of a site that features declare.
+func SiteFlags(features []*page.Feature) (params []api.Param) {
+	for _, f := range features {
+		for _, flag := range f.Flags {
+			params = append(params, flag.Param)
+		}
+	}
+	return params
 }
 
 // The operations that change the index, and the jobs that they begin.
@@ -40,15 +54,8 @@ var (
 	Refresh = api.One[*Service, RefreshRequest, observers.Job]{
 		Route:   "POST /v1/refresh",
 		Summary: "Revalidate pages, a site, or with an empty request everything",
-		Answer: func(ctx context.Context, s *Service, q RefreshRequest) (job observers.Job, err error) {
-			switch {
-			case len(q.URLs) == 0:
-				job, err = s.index.RefreshSite(ctx, string(q.Site))
-			case q.Site == "":
-				job, err = s.index.Refresh(ctx, keys(q.URLs))
-			default:
-				err = api.Invalid("give urls or site, not both")
-			}
+		Answer: func(ctx context.Context, s *Service, q RefreshRequest) (observers.Job, error) {
+			job, err := s.index.Refresh(ctx, observers.Refresh{URLs: keys(q.URLs), Site: string(q.Site), Force: q.Force, Accept: q.Accept})
 			if err != nil {
 				return job, err
 			}
@@ -60,11 +67,11 @@ var (
 		Route:   "POST /v1/forget",
 		Summary: "Remove seeds, or delete the orphans",
 		Answer: func(ctx context.Context, s *Service, q ForgetRequest) (observers.Job, error) {
-			if q.Orphans == (len(q.URLs) > 0) {
-				return observers.Job{}, api.Invalid("give either urls or orphans")
+			if q.Orphans == (len(q.URLs) > 0) || !q.Orphans && q.Site != "" {
+				return observers.Job{}, api.Invalid("give either urls, or orphans with or without a site")
 			}
 			if q.Orphans {
-				return s.index.ForgetOrphans(ctx)
+				return s.index.ForgetOrphans(ctx, string(q.Site))
 			}
 			return s.index.Forget(ctx, keys(q.URLs))
 		},
@@ -99,14 +106,14 @@ var (
 		Text: func(p api.Printer, s observers.Seed) { p.Line("%s", s.URL) },
 	}
 
-	show = api.One[*Service, api.PageRequest, observers.Page]{
+	show = api.One[*Service, api.PageRequest, page.Record]{
 		Route:   "GET /v1/page",
 		Command: "show URL",
 		Summary: "Print a page's record",
 		Example: "percolator show https://example.com/ --json",
 		Group:   api.GroupPage,
 		Class:   api.Lookup,
-		Answer: func(ctx context.Context, s *Service, q api.PageRequest) (observers.Page, error) {
+		Answer: func(ctx context.Context, s *Service, q api.PageRequest) (page.Record, error) {
 			return s.index.Page(ctx, string(q.URL))
 		},
 	}
@@ -124,13 +131,13 @@ var (
 		},
 	}
 
-	Search = api.List[*Service, SearchRequest, observers.Page]{
+	Search = api.List[*Service, SearchRequest, page.Record]{
 		Route:   "GET /v1/search",
 		Summary: "List one batch of the pages that match, in order of key",
 		Group:   api.GroupPage,
 		Class:   api.Query,
 		Formats: noCSV,
-		Answer: func(ctx context.Context, s *Service, q SearchRequest, emit func(observers.Page) error) error {
+		Answer: func(ctx context.Context, s *Service, q SearchRequest, emit func(page.Record) error) error {
 			if q.Limit < 0 || q.Limit > MaxSearch {
 				return api.Invalid("limit: it must be from 1 to %d", MaxSearch)
 			}
@@ -139,12 +146,12 @@ var (
 		Text: printURL,
 	}
 
-	orphans = api.List[*Service, api.SiteRequest, observers.Page]{
+	orphans = api.List[*Service, api.SiteRequest, page.Record]{
 		Route:   "GET /v1/orphans",
 		Command: "orphans",
 		Summary: "List the pages that were fetched once and are now unreachable",
 		Example: "percolator orphans --site https://example.com/",
-		Answer: func(ctx context.Context, s *Service, q api.SiteRequest, emit func(observers.Page) error) error {
+		Answer: func(ctx context.Context, s *Service, q api.SiteRequest, emit func(page.Record) error) error {
 			return s.index.Orphans(ctx, string(q.Site), emit)
 		},
 		Text: printURL,
@@ -152,13 +159,13 @@ var (
 
 	export = api.Command[*Service, api.None]{Command: "export", Summary: "Print all pages, or other records, from one snapshot"}
 
-	exportPages = api.List[*Service, api.SiteRequest, observers.Page]{
+	exportPages = api.List[*Service, api.SiteRequest, page.Record]{
 		Route:   "GET /v1/export/pages",
 		Command: "export pages",
 		Summary: "Print all reachable pages, from one snapshot",
 		Example: "percolator export pages > pages.jsonl",
 		Formats: []api.Format{api.JSONLines, api.CSV},
-		Answer: func(ctx context.Context, s *Service, q api.SiteRequest, emit func(observers.Page) error) error {
+		Answer: func(ctx context.Context, s *Service, q api.SiteRequest, emit func(page.Record) error) error {
 			return s.index.ExportPages(ctx, string(q.Site), emit)
 		},
 	}
@@ -175,24 +182,24 @@ var (
 		},
 	}
 
-	Progress = api.One[*Service, api.None, observers.Counts]{
+	Progress = api.One[*Service, api.None, counts.Counts]{
 		Route:   "GET /v1/progress",
 		Summary: "Count the pages in each state",
 		Class:   api.Lookup,
-		Answer: func(ctx context.Context, s *Service, _ api.None) (observers.Counts, error) {
+		Answer: func(ctx context.Context, s *Service, _ api.None) (counts.Counts, error) {
 			return s.index.Progress(ctx)
 		},
 	}
 
-	Verify = api.List[*Service, api.None, observers.Difference]{
+	Verify = api.List[*Service, api.None, page.Difference]{
 		Route:   "GET /v1/verify",
 		Summary: "List the derived values that differ from those recomputed from bodies and seeds",
 		Group:   api.GroupOperate,
 		Formats: noCSV,
-		Answer: func(ctx context.Context, s *Service, _ api.None, emit func(observers.Difference) error) error {
+		Answer: func(ctx context.Context, s *Service, _ api.None, emit func(page.Difference) error) error {
 			return s.index.Verify(ctx, emit)
 		},
-		Text: func(p api.Printer, d observers.Difference) {
+		Text: func(p api.Printer, d page.Difference) {
 			p.Line("%s  %s: stored %q, expected %q", api.Inline(d.URL), d.Field, d.Stored, d.Expected)
 		},
 	}
@@ -260,7 +267,7 @@ var (
 
 var noCSV = []api.Format{api.Text, api.JSONLines}
 
-func printURL(p api.Printer, page observers.Page) { p.Line("%s", page.URL) }
+func printURL(p api.Printer, record page.Record) { p.Line("%s", record.URL) }
 
 func emitAll[R any](records []R, emit func(R) error) error {
 	for _, record := range records {

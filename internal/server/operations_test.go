@@ -47,7 +47,7 @@ func TestBadRequestsGetTheOneShape(t *testing.T) {
 		{"POST /v1/refresh", `{"url": "SITE"}`, api.CodeInvalid},
 		{"POST /v1/refresh?site=SITE", "", api.CodeInvalid},
 		{"POST /v1/refresh", `{"urls": [`, api.CodeInvalid},
-		{"POST /v1/refresh", `{"urls": [null]}`, api.CodeNotFound},
+		{"POST /v1/refresh", `{"urls": [null]}`, api.CodeInvalid},
 		{"POST /v1/refresh", strings.Repeat(" ", maxJSONBody+1), api.CodeTooLarge},
 	} {
 		if got := d.do(c.request, c.body); got.code() != c.want || strings.Contains(got.body, "secret") {

@@ -28,7 +28,7 @@ type Service struct {
 
 // NewService serves an index. The workers of a daemon also run the recrawl schedule.
 func NewService(index *observers.Index, cfg config.Config, log *slog.Logger, daemon bool) *Service {
-	s := &Service{index: index, config: cfg, log: log, routes: routesOf(Operations(Features, nil))}
+	s := &Service{index: index, config: cfg, log: log, routes: routesOf(Operations(index.Features()))}
 	s.workers.run = index.Run
 	if daemon {
 		s.workers.run = index.Serve

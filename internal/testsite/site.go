@@ -16,6 +16,9 @@ import (
 	"testing"
 )
 
+// RobotsPath is where a site has its robots.txt.
+const RobotsPath = "/robots.txt"
+
 // Page is what a path answers. The first field that is set, of Handler, Status,
 // Redirect and Raw, decides how. With none, it is HTML made of Text and Links.
 type Page struct {
@@ -123,6 +126,22 @@ func (s *Site) Before(hook func(*http.Request)) {
 	s.before = hook
 }
 
+// Stall keeps the site from answering for a path until release is called, or the request is given up.
+func (s *Site) Stall(path string) (asked <-chan struct{}, release func()) {
+	seen, released := make(chan struct{}), make(chan struct{})
+	see := sync.OnceFunc(func() { close(seen) })
+	s.Before(func(r *http.Request) {
+		if r.URL.Path == path {
+			see()
+			select {
+			case <-released:
+			case <-r.Context().Done():
+			}
+		}
+	})
+	return seen, sync.OnceFunc(func() { close(released) })
+}
+
 // TakeTraffic returns the traffic since it was last taken.
 func (s *Site) TakeTraffic() (taken Traffic) {
 	s.mu.Lock()
@@ -164,7 +183,7 @@ func (s *Site) serveContent(w http.ResponseWriter, r *http.Request, p Page) {
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}
-	if r.URL.Path != "/robots.txt" {
+	if r.URL.Path != RobotsPath {
 		s.mu.Lock()
 		s.traffic.Bodies++
 		s.mu.Unlock()

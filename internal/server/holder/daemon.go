@@ -13,11 +13,12 @@ import (
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 )
 
 // Serve is the daemon. It waits for the store, calls ready with the link that
 // logs a browser in, and runs until ctx is done.
-func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(url, loginLink string)) error {
+func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, features []*page.Feature, ready func(url, loginLink string)) error {
 	token, err := Token(cfg)
 	if err != nil {
 		return err
@@ -35,7 +36,7 @@ func Serve(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(
 	}
 	defer endpoint.Close()
 	var h *holder
-	if err := whileLocked(ctx, cfg, log, func() (err error) { h, err = hold(ctx, cfg, log, true); return err }); err != nil {
+	if err := whileLocked(ctx, cfg, log, func() (err error) { h, err = hold(ctx, cfg, log, features, true); return err }); err != nil {
 		return err
 	}
 	log.Info("serving", "url", endpoint.URL(), "data", cfg.Data, "store", cfg.RedactedStore(), "version", server.Version())

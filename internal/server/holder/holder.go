@@ -27,6 +27,7 @@ import (
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store"
 	"example.com/percolator/store/mongostore"
@@ -71,19 +72,20 @@ func openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
 	return st, nil
 }
 
-func hold(ctx context.Context, cfg config.Config, log *slog.Logger, daemon bool) (*holder, error) {
+func hold(ctx context.Context, cfg config.Config, log *slog.Logger, features []*page.Feature, daemon bool) (*holder, error) {
 	st, err := openStore(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
 	index, err := observers.Open(ctx, st, observers.Options{
-		Engine:        percolator.Options{TwoPhase: cfg.Commit == config.TwoPhase, Workers: cfg.Workers, Lease: cfg.Lease, SnapshotAge: cfg.SnapshotAge, Log: log},
-		Fetch:         cfg.Web(),
-		RecrawlMin:    cfg.Recrawl.Min,
-		RecrawlMax:    cfg.Recrawl.Max,
-		BrokenAfter:   cfg.BrokenAfter,
-		FeedRetention: cfg.FeedRetention,
-	})
+		Engine:      percolator.Options{TwoPhase: cfg.Commit == config.TwoPhase, Workers: cfg.Workers, Lease: cfg.Lease, SnapshotAge: cfg.SnapshotAge, Log: log},
+		Fetch:       cfg.Web(),
+		RecrawlMin:  cfg.Recrawl.Min,
+		RecrawlMax:  cfg.Recrawl.Max,
+		BrokenAfter: cfg.BrokenAfter,
+		Hold:        cfg.Hold,
+		Settings:    page.Settings{FeedRetention: cfg.FeedRetention},
+	}, features...)
 	if err != nil {
 		return nil, errors.Join(err, st.Close())
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/percolator/config"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/store/pebblestore"
 )
 
@@ -17,8 +18,9 @@ const pollInterval = 50 * time.Millisecond
 
 // Session is a command's way to the index. It opens nothing until it is dialled.
 type Session struct {
-	config config.Config
-	log    *slog.Logger
+	config   config.Config
+	log      *slog.Logger
+	features []*page.Feature
 
 	mu     sync.Mutex
 	own    *holder // if this process is the holder
@@ -27,7 +29,9 @@ type Session struct {
 }
 
 // NewSession returns a session, which the caller must close.
-func NewSession(cfg config.Config, log *slog.Logger) *Session { return &Session{config: cfg, log: log} }
+func NewSession(cfg config.Config, log *slog.Logger, features []*page.Feature) *Session {
+	return &Session{config: cfg, log: log, features: features}
+}
 
 // Dial connects to the holder. If there is none, this process becomes it.
 func (s *Session) Dial(ctx context.Context) (conn net.Conn, err error) {
@@ -53,7 +57,7 @@ func (s *Session) dial(ctx context.Context) (net.Conn, error) {
 		}
 	}
 	if s.own == nil {
-		h, err := hold(ctx, s.config, s.log, false)
+		h, err := hold(ctx, s.config, s.log, s.features, false)
 		if err != nil {
 			return nil, err
 		}

@@ -38,7 +38,7 @@ func (d *daemon) start(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- holder.Serve(ctx, d.config, slog.New(slog.DiscardHandler), func(url, login string) {
+		ended <- holder.Serve(ctx, d.config, slog.New(slog.DiscardHandler), nil, func(url, login string) {
 			d.url, d.login = url, login
 			close(ready)
 		})

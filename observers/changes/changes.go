@@ -1,0 +1,144 @@
+// Package changes is the change feed: what has happened to the reachable pages that have content, in order.
+package changes
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
+	"example.com/percolator/percolator"
+	"example.com/percolator/percolator/feed"
+	"example.com/percolator/percolator/wire"
+)
+
+// Feature is the feed.
+var Feature = &page.Feature{
+	Name:  "changes",
+	Doc:   "Puts what happens to pages in order.",
+	Track: page.Track[known]{Of: knownOf, Changed: announce},
+	Observers: func(ix page.Index) []percolator.Observer {
+		o := feed.Feed{Name: Feed.Name, Retention: ix.Settings().FeedRetention}.Observer()
+		o.Patience = time.Second / 4
+		return []percolator.Observer{o}
+	},
+	Operations: operations,
+}
+
+// Feed has an encoded [Change] in each entry.
+var Feed = feed.Feed{Name: "feed"}
+
+// Kind is what happened to a page.
+type Kind string
+
+// The kinds of change.
+const (
+	Added   Kind = "added"
+	Changed Kind = "changed"
+	Moved   Kind = "moved"
+	Removed Kind = "removed"
+	Broken  Kind = "broken"
+)
+
+// Change is a record of the feed.
+type Change struct {
+	Cursor feed.Cursor `json:"cursor"`
+	Time   time.Time   `json:"time"`
+	URL    string      `json:"url"`
+	Kind   Kind        `json:"kind"`
+	To     string      `json:"to,omitempty"` // where a page moved
+}
+
+// Wire implements the stored encoding. The feed supplies the cursor and the time.
+func (c *Change) Wire(codec *wire.Codec) {
+	wire.String(codec, &c.URL)
+	wire.String(codec, &c.Kind)
+	wire.String(codec, &c.To)
+}
+
+// known is what the feed knows of a page. Its hashes are zero for one that is not in the feed.
+type known struct {
+	Broken        bool
+	Content, Text uint64
+	// Source stands for the whole response, and is zero if its header was not stored.
+	Source uint64
+}
+
+func knownOf(p *page.Page) known {
+	s := &p.Summary
+	k := known{Broken: p.State == page.Broken, Content: page.ShortHash(s.Content), Text: page.ShortHash(cmp.Or(s.Text, s.Content))}
+	if s.HasHeader && !s.Content.IsZero() {
+		k.Source = s.Source
+	}
+	return k
+}
+
+// answersAnew tells a change of the page from one in how it is read, as by a new flag or a better parser.
+func (k known) answersAnew(after known) bool {
+	return k.Content != after.Content || k.Source != 0 && k.Source != after.Source
+}
+
+func announce(tx *percolator.Tx, p *page.Page, before, after known) {
+	tell := func(kind Kind, to string) { Feed.Append(tx, wire.Encode(&Change{URL: p.Node, Kind: kind, To: to})) }
+	switch {
+	case before.Text == after.Text:
+	case before.Text == 0:
+		tell(Added, "")
+	case after.Text == 0 && p.State == page.Redirect:
+		tell(Moved, p.Summary.Location)
+	case after.Text == 0:
+		tell(Removed, "")
+	case before.answersAnew(after):
+		tell(Changed, "")
+	}
+	if after.Broken && !before.Broken && isLinked(tx.Snapshot, p) {
+		tell(Broken, "")
+	}
+}
+
+func isLinked(s *percolator.Snapshot, p *page.Page) bool {
+	if p.Depth > 0 || !p.Seed && !p.InSitemap {
+		return true
+	}
+	for range page.Inlinks(s, p.Node) {
+		return true
+	}
+	return false
+}
+
+// Request selects records of the feed.
+type Request struct {
+	api.SiteRequest
+	Since  *feed.Cursor `json:"since,omitzero" arg:"CURSOR" doc:"Start after the record with this cursor. Default: from the oldest."`
+	Follow bool         `json:"follow,omitzero" doc:"Go on with each new record as it comes, until interrupted."`
+}
+
+// List streams the feed. A cursor that is too old is a [feed.ErrExpired].
+func List(ctx context.Context, ix page.Index, q Request, emit func(Change) error) error {
+	var in page.Selection
+	err := ix.ViewSite(ctx, string(q.Site), func(_ *percolator.Snapshot, selected page.Selection) error {
+		in = selected
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	read := Feed.Read
+	if q.Follow {
+		read = Feed.Follow
+	}
+	for entry, err := range read(ctx, ix.DB(), *cmp.Or(q.Since, new(feed.Oldest))) {
+		c := Change{Cursor: entry.Cursor, Time: entry.Time}
+		if err == nil {
+			err = wire.Decode(entry.Data, &c)
+		}
+		if err == nil && in.Contains(c.URL) {
+			err = emit(c)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package page
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"log/slog"
+	"time"
+
+	"example.com/percolator/percolator"
+)
+
+var (
+	// ErrNotFound means that the index has no such page, seed, site, job or path.
+	ErrNotFound = errors.New("not found")
+	// ErrInvalid means that a request makes no sense whatever the index holds.
+	ErrInvalid = errors.New("invalid request")
+)
+
+// Index is the index as a feature sees it. Every URL may be given as people type it.
+type Index interface {
+	DB() *percolator.DB
+	Settings() Settings
+	Log() *slog.Logger
+
+	// ViewSite runs a query about the site that has url, or about all sites if url is empty.
+	ViewSite(ctx context.Context, url string, query func(*percolator.Snapshot, Selection) error) error
+	// ViewPage runs a query about a page that the index knows.
+	ViewPage(ctx context.Context, url string, query func(s *percolator.Snapshot, key string) error) error
+	// Key returns the key of a page that the index knows.
+	Key(s *percolator.Snapshot, url string) (string, error)
+	// Record returns a page's record, with every feature's part.
+	Record(s *percolator.Snapshot, key string) Record
+	// Document parses a page's stored body again, and lists each link with its
+	// own text and position. It returns nil for a page that has no body.
+	Document(s *percolator.Snapshot, key string) *Document
+
+	// Start returns once the named feature has been run on every stored page. It
+	// fetches nothing, and costs one look-up after the first time.
+	Start(ctx context.Context, feature string) error
+}
+
+// Settings are those of the process that features may need.
+type Settings struct {
+	// FeedRetention is how long changes are kept. Default: for ever.
+	FeedRetention time.Duration
+}
+
+// Selection is the part of the index that a query is about: some sites, or all.
+type Selection interface {
+	// Contains reports whether a key is in the scope of those sites.
+	Contains(key string) bool
+	// Ranges returns, in order, ranges of a table that between them have each
+	// selected key's row once. They may have other rows too.
+	Ranges(r percolator.Reader, table string) []percolator.Range
+}
+
+// Scan yields the selected pages' values in a column whose rows are keys, in order.
+func Scan[T any](r percolator.Reader, in Selection, column percolator.TypedColumn[T]) iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		for _, within := range in.Ranges(r, column.Table) {
+			for key, v := range column.Scan(r, within) {
+				if in.Contains(key) && !yield(key, v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Emitter passes results on until it meets an error, which it leaves in the
+// snapshot. So nothing made from a failed read is ever emitted.
+func Emitter[T any](r percolator.Reader, emit func(T) error) func(T) bool {
+	return func(v T) bool {
+		if r.Err() == nil {
+			r.Fail(emit(v))
+		}
+		return r.Err() == nil
+	}
+}
+
+// PrefetchRows is how many rows a long read should ask a shared store for at once.
+const PrefetchRows = 256

@@ -1,0 +1,113 @@
+package observers
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/internal/crawl"
+	"example.com/percolator/observers/internal/sites"
+	"example.com/percolator/observers/page"
+	"example.com/percolator/percolator"
+)
+
+// Seed is a seed and the name of its site.
+type Seed struct {
+	URL  string `json:"url"`
+	Site string `json:"site"`
+	// Failure says why it could not be fetched, if it could not.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Seeds streams the seeds in order.
+func (ix *Index) Seeds(ctx context.Context, emit func(Seed) error) error {
+	return ix.db.View(ctx, func(s *percolator.Snapshot) error {
+		send := page.Emitter(s, emit)
+		for key, seed := range sites.Seeds.Scan(s, percolator.Table(sites.Seeds.Table)) {
+			send(Seed{key, seed.Site, seedFailure(s, key)})
+		}
+		return nil
+	})
+}
+
+// seedFailure returns why a seed, or the page that it redirects to, did not answer well.
+func seedFailure(r percolator.Reader, key string) string {
+	r.Prefetch(page.Pages.At(key), page.Summaries.At(key))
+	for at := range page.Redirects(r, key) {
+		switch p := page.Pages.Get(r, at); {
+		case p.Failure.Reason == "" && p.State != page.Broken && p.State != page.Blocked:
+		case at == key:
+			return p.Reason
+		default:
+			return "it redirects to " + at + ": " + p.Reason
+		}
+	}
+	return ""
+}
+
+// Health is whether what the index has of a site can be relied on.
+type Health string
+
+// From the worst down.
+const (
+	Held        Health = "held"         // it keeps its last good state
+	Failing     Health = "failing"      // a seed cannot be fetched
+	Stale       Health = "stale"        // some pages show an earlier answer
+	BudgetSpent Health = "budget spent" // which pages got in may differ from a fresh crawl
+	Healthy     Health = "ok"
+)
+
+// Hold is why a site keeps its last good state.
+type Hold = crawl.Hold
+
+// SiteStatus is the state of one site.
+type SiteStatus struct {
+	Name     string        `json:"name"`
+	Health   Health        `json:"health"`
+	Cause    string        `json:"cause"` // of any health but ok
+	Seeds    int           `json:"seeds"`
+	Settings Settings      `json:"settings"`
+	Pages    counts.Counts `json:"pages"`
+	Stale    int           `json:"stale"`
+	// MostlyStale means that over half of the pages that are fetched are stale.
+	MostlyStale bool  `json:"mostly_stale"`
+	Hold        *Hold `json:"hold"`
+	BudgetSpent bool  `json:"budget_spent"`
+}
+
+// checkedSeeds is how many of a site's seeds its health goes by.
+const checkedSeeds = 8
+
+func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
+	tally := counts.Of(r, site.Name)
+	s := SiteStatus{
+		Name: site.Name, Health: Healthy, Seeds: sites.SeedCounts.Get(r, site.Name), Settings: site.Settings(),
+		Pages: tally.Counts(), Stale: tally.Stale(), MostlyStale: 2*tally.Stale() > tally.Fetched(), Hold: ix.crawler.HoldOf(r, site.Name),
+		BudgetSpent: site.MaxPages > 0 && sites.Charges.Get(r, site.Name) >= site.MaxPages,
+	}
+	switch failure := siteFailure(r, site.Name); {
+	case s.Hold != nil:
+		s.Health, s.Cause = Held, s.Hold.Reason
+	case failure != "":
+		s.Health, s.Cause = Failing, failure
+	case s.Stale > 0:
+		s.Health, s.Cause = Stale, fmt.Sprintf("%d of its %d pages could not be fetched again", s.Stale, tally.Fetched())
+	case s.BudgetSpent:
+		s.Health, s.Cause = BudgetSpent, "the --max-pages budget is spent, so a fresh crawl may take other pages"
+	}
+	return s
+}
+
+func siteFailure(r percolator.Reader, site string) string {
+	checked := 0
+	for seed := range sites.SeedsOf(r, site) {
+		if failure := seedFailure(r, seed); failure != "" {
+			return seed + ": " + failure
+		}
+		checked++
+		if checked == checkedSeeds {
+			break
+		}
+	}
+	return ""
+}

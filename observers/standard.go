@@ -1,0 +1,41 @@
+package observers
+
+import (
+	"slices"
+
+	"example.com/percolator/observers/broken"
+	"example.com/percolator/observers/changes"
+	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/duplicates"
+	"example.com/percolator/observers/fingerprint"
+	"example.com/percolator/observers/links"
+	"example.com/percolator/observers/page"
+)
+
+// standard lists the features that every index has, in the order of --help.
+var standard = []*page.Feature{
+	counts.Feature,
+	fingerprint.Feature,
+	links.Feature,
+	broken.Feature,
+	duplicates.Feature,
+	changes.Feature,
+}
+
+// Features returns the standard features and then the others, each once, and after those that it needs.
+func Features(others ...*page.Feature) (all []*page.Feature) {
+	var add func(*page.Feature)
+	add = func(f *page.Feature) {
+		if slices.Contains(all, f) {
+			return
+		}
+		for _, needed := range f.Needs {
+			add(needed)
+		}
+		all = append(all, f)
+	}
+	for _, f := range slices.Concat(standard, others) {
+		add(f)
+	}
+	return all
+}
