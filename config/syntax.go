@@ -38,6 +38,9 @@ var pasted = regexp.MustCompile(`(?m)(?:^|[ \t\r])#.*|(?:^|[\s:=,\[{])(?:"(?:[^"
 	`|([\x{a0}\x{1680}\x{2000}-\x{200b}\x{202f}\x{205f}\x{2060}\x{3000}\x{feff}])|(?:^|[:=,\[{-])[ \t]*([‘’“”„])`)
 
 func checkCharacters(text []byte) error {
+	if bytes.HasPrefix(text, []byte("```")) {
+		return errors.New("line 1: remove the ``` of Markdown around the settings")
+	}
 	for _, match := range pasted.FindAllSubmatchIndex(text, -1) {
 		if at := match[2]; at >= 0 {
 			return fmt.Errorf("line %d: it has a no-break space or the like (%U); type a plain space, or put the value in quotes",

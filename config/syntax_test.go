@@ -6,6 +6,7 @@ func TestSyntaxErrorsNameTheCauseAndLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"workers: 1\nlog:\n\tlevel: warn":                  "line 3: it is indented with a tab",
 		"log:\r\n  level: warn\r\n  \tformat: json":        "line 3: it is indented with a tab",
+		"```yaml\nworkers: 1\n```":                         "line 1: remove the ```",
 		"hosts:\n-\thost: a":                               "line 2: it is indented with a tab",
 		"log: {\n\tlevel: warn}\nworkers: [":               "line 3: did not find",
 		"log:\n\u00a0\u00a0level: warn":                    "line 2: it has a no-break space or the like (U+00A0)",

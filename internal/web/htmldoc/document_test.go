@@ -111,7 +111,7 @@ func TestText(t *testing.T) {
 		`<ul><li hidden><span>x<li>a</ul><p hidden><b>x<div>b</div>`:                                                   "a b",
 		`<table hidden>a<td>x</table><p><i hidden>x<p>x</i>b`:                                                          "a b",
 		`<svg>x<desc>x</desc><defs><text>x</text></defs><text>a</text><text display=none>x</text><text>b</text></svg>`: "a b",
-		`<math><semantics><mi>a</mi><annotation>x</annotation></semantics></math>`:                                     "a",
+		`<math>x<semantics><mi>a</mi><annotation>x</annotation></semantics></math>`:                                    "a",
 		`<dialog>x</dialog><dialog open>a</dialog><p popover>x</p><details>b</details><ruby>c<rp>x</rp></ruby>`:        "a b c",
 		`<i style="color:red; DISPLAY : None !important; display:block">x</i><i hidden style=display:inline>a</i>`:     "a",
 		`<i style="display:none;display:inline">a</i><i style="/*;display:none;*/content:';display:none;'">b</i>`:      "ab",

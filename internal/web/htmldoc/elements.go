@@ -10,7 +10,7 @@ const (
 	unseen    traits = 1 << iota // its content is no text for a reader, as that of a script
 	hidden                       // by an attribute or an inline style
 	invisible                    // by visibility, until an element inside is made visible
-	undrawn                      // SVG, outside its text elements
+	undrawn                      // SVG or MathML, outside its text elements
 	inert                        // template content: no part of the document
 	titleText
 	preformatted
@@ -130,9 +130,10 @@ var foreignTraits = map[traits]map[string]traits{
 		holdsHTML | special | scope: "desc foreignobject title",
 	}),
 	mathML: traitsByName(map[traits]string{
-		unseen:          "annotation annotation-xml mphantom",
-		holdsHTML:       "mi mn mo ms mtext",
-		special | scope: "annotation-xml mi mn mo ms mtext",
+		unseen:            "annotation annotation-xml mphantom",
+		undrawn:           "math",
+		drawn | holdsHTML: "mi mn mo ms mtext",
+		special | scope:   "annotation-xml mi mn mo ms mtext",
 	}),
 }
 

@@ -55,7 +55,7 @@ func names(list string) func(*html.Node) bool {
 
 var (
 	isUndisplayed = names("script style iframe template rp svg:desc svg:title svg:style svg:script math:annotation math:annotation-xml")
-	isSVGText     = names("svg:text svg:foreignObject")
+	drawsText     = names("svg:text svg:foreignObject math:mi")
 	separates     = names(`p div li ul dd dt h1 h2 table tbody tr td caption form button select option optgroup dialog pre br hr
 		textarea title svg:text svg:foreignObject`)
 	isLink = names("a area svg:a iframe")
@@ -101,7 +101,7 @@ func (r *treeReader) visit(n *html.Node, displayed, drawn bool) {
 	isTitle := names("title")(n)
 	displayed = displayed && !isUndisplayed(n) && attributes["style"] == "" && !(isTitle && r.hasTitle) &&
 		(n.Namespace != "" || !isHidden && (n.Data != "dialog" || isOpen))
-	drawn = isSVGText(n) || drawn && !names("svg:svg")(n)
+	drawn = drawsText(n) || drawn && !names("svg:svg math:math")(n)
 	r.hasTitle = r.hasTitle || isTitle && displayed
 	if displayed && separates(n) {
 		r.write("\n")

@@ -139,7 +139,7 @@ func (l *seedLines) peek(i int) *seedLine {
 func isSpaceOnly(r rune) bool { return r != '\t' && textutil.IsBlank(r) }
 
 var (
-	seedComment = regexp.MustCompile(`^[\s\x{feff}]*(?:#|//\s)`)
+	seedComment = regexp.MustCompile(`^[\s\x{feff}]*(?:#|//\s|\x60{3})`)
 	openCell    = regexp.MustCompile(`(?:^|[,;\t])"(?:[^"]|"")*$`)
 	closingCell = regexp.MustCompile(`^(?:[^"]|"")*"(?:[,;\t]|$)`)
 )

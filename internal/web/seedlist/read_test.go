@@ -33,6 +33,7 @@ func TestSeedListForms(t *testing.T) {
 	for name, list := range map[string]string{
 		"plain":             "https://a.com/x\nhttps://b.org/é",
 		"untidy":            "\ufeff# seeds\r\n\r\n  \"HTTPS://A.COM/x\" \r\n\tb.org/é  # note\r\n",
+		"fenced":            "```text\na.com/x\nb.org/é\n```\n",
 		"CR":                "a.com/x\rb.org/é\r",
 		"bullets":           "My sites:\n- <https://a.com/x>\n2. “b.org/é”\n",
 		"UTF-16":            webtest.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("URL\tName\r\na.com/x\tA\r\nb.org/é\tB\r\n")),
