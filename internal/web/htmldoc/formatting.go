@@ -133,7 +133,7 @@ func (s *stack) liftBlocks(from int) {
 			s.active, a = slices.Delete(s.active, a, a+1), -1 // the standard keeps three around a block
 		}
 		if e.ended || e.traits&special == 0 && a < 0 {
-			if s.top().own&block != 0 && s.top().within&undisplayed == 0 {
+			if s.top().own&(block|spaced) != 0 && s.top().within&undisplayed == 0 {
 				e.own &^= block | spaced // it ended before the block began
 			}
 			s.page.leave(e)

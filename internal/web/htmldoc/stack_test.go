@@ -99,7 +99,7 @@ func (r *treeReader) visit(n *html.Node, displayed, drawn bool) {
 	_, isHidden := attributes["hidden"]
 	_, isOpen := attributes["open"]
 	isTitle := names("title")(n)
-	displayed = displayed && !isUndisplayed(n) && attributes["style"] == "" && !(isTitle && r.hasTitle) &&
+	displayed = displayed && !isUndisplayed(n) && attributes["style"] == "" && (!isTitle || !r.hasTitle) &&
 		(n.Namespace != "" || !isHidden && (n.Data != "dialog" || isOpen))
 	drawn = drawsText(n) || drawn && !names("svg:svg math:math")(n)
 	r.hasTitle = r.hasTitle || isTitle && displayed
