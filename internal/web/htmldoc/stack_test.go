@@ -112,6 +112,9 @@ func (r *treeReader) visit(n *html.Node, displayed, drawn bool) {
 	r.afterBlock = r.afterBlock || displayed && separates(n)
 }
 
+// textOfPiece matches a piece that is read as raw text, and the text that some pieces hold.
+var textOfPiece = regexp.MustCompile(`^<.*>|[cot]\d+$`)
+
 // movesText reports whether a part makes the tree builder move or reveal what came before it.
 func movesText(parts []string) bool {
 	before := ""
@@ -119,7 +122,7 @@ func movesText(parts []string) bool {
 		text := readTree(strings.Join(parts[:i+1], "")).text
 		added, kept := strings.CutPrefix(text, before)
 		added = strings.TrimSpace(added)
-		isOwn := added == "" || parts[i] == "&amp;" || len(parts[i]) == 1 || strings.Contains(parts[i], added) && strings.ContainsAny(added, "0123456789>")
+		isOwn := added == "" || parts[i] == "&amp;" || len(parts[i]) == 1 || strings.Contains(parts[i], added) && textOfPiece.MatchString(added)
 		if !kept || !isOwn {
 			return true
 		}
