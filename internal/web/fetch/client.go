@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -97,7 +98,7 @@ func (c *Client) fetchOne(ctx context.Context, call call) result {
 	if call.guarded() && isPrivateName(urlkey.Hostname(call.URL)) {
 		return failure(errPrivateAddress)
 	}
-	call.interval = call.host.interval()
+	call.method, call.interval = http.MethodGet, call.host.interval()
 	target := urlkey.RequestTarget(call.URL)
 	if call.purpose != forRobots && !call.IgnoreRobots && target != robotsPath {
 		file, err := c.robotsFor(ctx, &call)

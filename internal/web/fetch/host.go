@@ -28,7 +28,8 @@ type host struct {
 
 	robots  atomic.Pointer[robotsFile]
 	lenient atomic.Bool // it needs the lenient transport
-	noHead  atomic.Bool // its answers to HEAD are of no use
+
+	headWorked, headUseless atomic.Bool
 
 	mu sync.Mutex
 	pace

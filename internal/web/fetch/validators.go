@@ -14,22 +14,35 @@ import (
 // only a date is asked with HEAD, and its date and length are compared here.
 func (c *Client) revalidate(ctx context.Context, call *call) result {
 	// Where turns are scarce, a GET that is cut short beats a HEAD that a GET may have to follow.
-	useHead := call.ETag == "" && call.LastModified != "" && !call.Probe && call.interval < time.Second && !call.host.noHead.Load()
-	call.method = http.MethodGet
-	if useHead {
-		call.method = http.MethodHead
+	if call.ETag == "" && call.LastModified != "" && !call.Probe && call.interval < time.Second && !call.host.headUseless.Load() {
+		return c.revalidateByHead(ctx, call)
 	}
 	got := c.tryQuickly(ctx, call)
-	switch {
-	case useHead && got.Outcome != Unchanged && got.Status != 0 && !got.fault.isThrottling():
-		call.method = http.MethodGet
-		headFailed := got.fault != noFault && got.Status != http.StatusNotImplemented
-		if got = c.tryQuickly(ctx, call); got.Validators == call.Validators && !headFailed {
-			call.host.noHead.Store(true)
-		}
-	case got.Status == http.StatusNotModified && got.Outcome == Failed && call.ETag != "":
+	if got.Status == http.StatusNotModified && got.Outcome == Failed && call.ETag != "" {
 		call.Validators = Validators{}
-		got = c.tryQuickly(ctx, call)
+		return c.tryQuickly(ctx, call)
+	}
+	return got
+}
+
+// revalidateByHead believes HEAD only when it says that nothing has changed, since some servers
+// refuse it, drop it or answer it carelessly.
+func (c *Client) revalidateByHead(ctx context.Context, call *call) result {
+	h := call.host
+	call.method = http.MethodHead
+	head := c.tryQuickly(ctx, call)
+	if head.Outcome == Unchanged {
+		h.headWorked.Store(true)
+		return head
+	}
+	pageIsSilent := head.fault == silent && h.headWorked.Load() // so a GET would only time out too
+	if head.Withdrawn || head.NotAsked || head.fault.isThrottling() || head.fault.isHostWide() || pageIsSilent {
+		return head
+	}
+	call.method = http.MethodGet
+	got := c.tryQuickly(ctx, call)
+	if got.Validators == call.Validators {
+		h.headUseless.Store(true)
 	}
 	return got
 }

@@ -105,6 +105,24 @@ func TestRollbackIsSeenWithOnlyADate(t *testing.T) {
 	}
 }
 
+func TestHostThatDropsHeadIsAskedWithGet(t *testing.T) {
+	for name, drop := range map[string]http.HandlerFunc{"silent": hang, "closed": failuresOf["closed sockets"].handler} {
+		runTimeless(t, name, func(t *testing.T) {
+			c, s := pipedClient(t, Options{Tries: 1}, routes{"/": func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodHead {
+					drop(w, r)
+				}
+				ok("x", "Last-Modified", monday)(w, r)
+			}})
+			req := Request{URL: pipedOrigin + "/", Named: true, IgnoreRobots: true, Validators: Validators{LastModified: monday, Length: 1}}
+			for range 3 {
+				expect(t, mustFetch(t, c, req), Unchanged, "")
+			}
+			webtest.Equal(t, "requests", s.count("/"), 4)
+		})
+	}
+}
+
 func TestUnchangedPageCostsOneRequestOnAKeptConnection(t *testing.T) {
 	var connections, downloads atomic.Int32
 	s := unstartedSite(t, routes{"/": func(w http.ResponseWriter, r *http.Request) {

@@ -210,9 +210,14 @@ func (p *process) checkMemory() error {
 
 const errCrashed = browserLost("the browser crashed")
 
-// lost returns why the process has ended, or nil.
-func (p *process) lost() error {
-	if cause := context.Cause(p.ctx); cause == nil || is[browserLost](cause) {
+// explain returns why the process has ended, if that is what made a command fail with err.
+func (p *process) explain(err error) error {
+	select {
+	case <-p.ctx.Done():
+	case <-time.After(time.Second): // a command can fail before the end is noticed
+		return err
+	}
+	if cause := context.Cause(p.ctx); is[browserLost](cause) {
 		return cause
 	}
 	return errCrashed

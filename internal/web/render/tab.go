@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -92,17 +93,15 @@ func (r *Renderer) show(ctx context.Context, req fetch.Request, key, route strin
 		go t.limitTime(r.options.Timeout)
 		dom, err = t.run()
 	}
-	switch {
-	case err == nil:
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		return dom, maps.Clone(t.loaded), nil
-	case process.lost() != nil:
-		return nil, nil, process.lost()
-	case t.ctx.Err() != nil:
-		return nil, nil, context.Cause(t.ctx)
+	if err != nil {
+		if cause := context.Cause(t.ctx); cause != nil && !errors.Is(cause, context.Canceled) || ctx.Err() != nil {
+			return nil, nil, cmp.Or(cause, err)
+		}
+		return nil, nil, process.explain(err)
 	}
-	return nil, nil, err
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return dom, maps.Clone(t.loaded), nil
 }
 
 // handle takes the tab's events. It must not block.
