@@ -36,16 +36,17 @@ func (o *observer) acknowledge(tx *Tx, row string) (newest Timestamp, changed bo
 	}
 	ack := Ack{Version: o.Version, Seen: make([]Timestamp, len(o.Watch)), columns: o.columns}
 	for i, column := range o.Watch {
-		v := tx.stored(column.At(row).key())
+		v := tx.stored(tx.keyOf(column.At(row)), false)
 		if newest = max(newest, v.commit); v.value != nil {
 			ack.Seen[i] = v.commit
 		}
 	}
 	var value []byte
 	if slices.Max(ack.Seen) != 0 {
-		value = wire.Encode(&ack)
+		tx.encoded = wire.Append(tx.encoded[:0], &ack)
+		value = tx.encoded
 	}
-	if bytes.Equal(tx.Get(o.ackCell(row)), value) {
+	if bytes.Equal(tx.get(o.ackCell(row), false), value) {
 		return newest, false
 	}
 	tx.put(o.ackCell(row), value)

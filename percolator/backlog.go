@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // backlog is the notifications that this process has in memory, by row. A row
@@ -19,8 +20,8 @@ type backlog struct {
 	mu     sync.Mutex
 	work   sync.Cond // there may be something to take or scan
 	queues []*queue  // by observer
-	lanes  map[tagSet]*lane
-	turns  []*lane // the lanes in the order they are served
+	jobs   map[tagSet]*jobQueue
+	turns  []*jobQueue // the jobs in the order they are served
 	bytes  int
 	scans  int // rotates the queues to scan
 
@@ -28,7 +29,8 @@ type backlog struct {
 	catchUps []*workFilter // what each call of CatchUp in progress waits for
 
 	// counted is set once pending and each queue's stored are exact, which takes the one-step path.
-	counted bool
+	counted atomic.Bool
+	asOf    Timestamp // the last commit that they include
 	pending map[tagSet]*pendingCount
 	// progress is closed, and replaced, when some work may have ended.
 	progress chan struct{}
@@ -56,15 +58,15 @@ type rowState struct {
 	name      string
 	notes     []*note
 	tags      tagSet
-	truncated bool  // the store has more notes than these
-	lane      *lane // where it waits, if it does
+	truncated bool      // the store has more notes than these
+	job       *jobQueue // where it waits, if it does
 	running   int
 	failures  int
 	resting   bool
 }
 
 func newBacklog(db *DB) *backlog {
-	b := &backlog{db: db, lanes: map[tagSet]*lane{}, pending: map[tagSet]*pendingCount{}, progress: make(chan struct{})}
+	b := &backlog{db: db, jobs: map[tagSet]*jobQueue{}, pending: map[tagSet]*pendingCount{}, progress: make(chan struct{})}
 	b.work.L = &b.mu
 	for _, o := range db.observers {
 		b.queues = append(b.queues, &queue{observer: o, rows: map[string]*rowState{}, unseen: true})
@@ -72,16 +74,10 @@ func newBacklog(db *DB) *backlog {
 	return b
 }
 
-// load counts and mirrors the stored notes. It is put off until something needs
-// them, so that opening a DB to read costs nothing.
+// load counts and mirrors the stored notes, while nothing commits. It is put off
+// until something needs them, so that opening a DB to read costs nothing.
 func (b *backlog) load(ctx context.Context) error {
-	local := b.db.local
-	if local == nil {
-		return nil
-	}
-	local.committing.Lock()
-	defer local.committing.Unlock()
-	if b.counted {
+	if b.counted.Load() {
 		return nil
 	}
 	fresh := newBacklog(b.db)
@@ -100,8 +96,8 @@ func (b *backlog) load(ctx context.Context) error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.queues, b.lanes, b.turns, b.bytes, b.pending = fresh.queues, fresh.lanes, fresh.turns, fresh.bytes, fresh.pending
-	b.counted = true
+	b.queues, b.jobs, b.turns, b.bytes, b.pending = fresh.queues, fresh.jobs, fresh.turns, fresh.bytes, fresh.pending
+	b.counted.Store(true)
 	return nil
 }
 
@@ -112,26 +108,51 @@ func (b *backlog) committed(tx *Tx, commit Timestamp) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.asOf = commit
+	counted := b.counted.Load()
 	for _, n := range tx.outbox.notes {
-		if b.counted {
+		if counted {
 			b.count(n, +1)
 		}
 		n.asOf = commit
 		b.mirror(n)
 	}
-	if b.counted {
+	if counted {
 		for _, n := range tx.cleared {
 			b.count(n, -1)
 		}
 	} else {
 		b.announceProgress()
 	}
-	b.work.Broadcast()
+	// Waking another worker for what this one is about to take would only add delay.
+	if !tx.byWorker {
+		b.work.Broadcast()
+	}
+}
+
+// expect notes which observers a commit concerns, before any snapshot can see it.
+func (b *backlog) expect(tx *Tx, commit Timestamp) {
+	for _, notes := range [...][]*note{tx.outbox.notes, tx.cleared} {
+		for _, n := range notes {
+			if n.observer.notesChanged.Load() != uint64(commit) {
+				n.observer.notesChanged.Store(uint64(commit))
+			}
+		}
+	}
+}
+
+// idleAt reports whether the counts show that the observer had no notes at ts.
+func (b *backlog) idleAt(o *observer, ts Timestamp) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	changed := Timestamp(o.notesChanged.Load())
+	return b.counted.Load() && b.queues[o.index].stored == 0 && changed <= min(ts, b.asOf)
 }
 
 func (b *backlog) count(n *note, delta int) {
 	q := b.queues[n.observer.index]
-	if q.stored += delta; q.stored == 0 {
+	q.stored += delta
+	if q.stored == 0 {
 		q.complete, q.unseen = true, false
 	}
 	p := b.pending[n.tags]
@@ -230,7 +251,7 @@ func (b *backlog) spill(q *queue) {
 	q.complete, q.unseen = false, true
 	b.weigh(q, -q.bytes)
 	for _, row := range q.rows {
-		row.notes, row.tags, row.lane = nil, "", nil
+		row.notes, row.tags, row.job = nil, "", nil
 		b.schedule(q, row)
 	}
 }

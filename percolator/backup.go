@@ -27,7 +27,7 @@ var ErrNotEmpty = errors.New("the store is not empty; restore never overwrites o
 
 type backupCell struct {
 	key string
-	version
+	cellVersion
 }
 
 func (b *backupCell) Wire(c *wire.Codec) {
@@ -53,7 +53,7 @@ func (db *DB) Backup(ctx context.Context, w io.Writer) error {
 	}
 	err = db.View(ctx, func(s *Snapshot) error {
 		fmt.Fprintf(out, backupHeader, store.FormatVersion)
-		err := put(backupCell{version: version{commit: s.ts}})
+		err := put(backupCell{cellVersion: cellVersion{commit: s.ts}})
 		for key, v := range s.scanStored(allCells) {
 			if err = put(backupCell{key, v}); err != nil {
 				break
@@ -162,6 +162,7 @@ func restoreCells(ctx context.Context, st store.Store, in *bufio.Reader) error {
 		return err
 	}
 	_, exclusive := st.(store.Exclusive)
+	var memory arena
 	batch, size := chunker{start: Timestamp(start), shared: !exclusive}, 0
 	for {
 		cell, err := readBackupCell(in)
@@ -171,7 +172,7 @@ func restoreCells(ctx context.Context, st store.Store, in *bufio.Reader) error {
 		if cell != nil {
 			record := head{write: Write{Commit: cell.commit, Start: batch.start, Data: batch.data(cell.value)}}.encode()
 			if exclusive {
-				record = stamp(encodePlain(cell.value), cell.commit)
+				record = stamp(encodePlain(&memory, cell.value), cell.commit)
 			}
 			batch.writes = append(batch.writes, store.Write{Key: cell.key, Value: record, Blind: true})
 			size += len(cell.key) + len(cell.value)

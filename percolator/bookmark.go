@@ -53,16 +53,16 @@ func (b *bookmarks) within(r Range, ts Timestamp) (marks []bookmark) {
 	return marks
 }
 
-// lap is sweep, but takes up each bookmarked row where the last scan left it.
-func (sc *scanner) lap(r Range) bool {
+// claimResuming is claimRange, but takes up each bookmarked row where the last scan left it.
+func (sc *scanner) claimResuming(r Range) bool {
 	for _, mark := range sc.queue.bookmarks.within(r, sc.ts) {
 		row := sc.queue.notifyRow(mark.row)
-		if !sc.sweep(r.Before(row)) || !sc.resume(mark) {
+		if !sc.claimRange(r.Before(row)) || !sc.resume(mark) {
 			return false
 		}
 		r = r.After(row)
 	}
-	return sc.sweep(r)
+	return sc.claimRange(r)
 }
 
 func (sc *scanner) resume(mark bookmark) bool {
@@ -80,5 +80,5 @@ func (sc *scanner) resume(mark bookmark) bool {
 		return sc.err == nil && sc.claim(c, true, mark.asOf)
 	}
 	q.bookmarks.forget(mark.row)
-	return sc.sweep(row)
+	return sc.claimRange(row)
 }

@@ -2,6 +2,7 @@ package percolator
 
 import (
 	"fmt"
+	"hash/maphash"
 	"strings"
 )
 
@@ -77,6 +78,34 @@ func rowKey(table, row string) string {
 
 func (c Cell) key() string {
 	return cellPrefix + c.Table + "\x00" + strings.ReplaceAll(c.Row, "\x00", escapedZero) + endOfRow + c.Column
+}
+
+// cellKey is a cell's key in scratch space, with the hash by which it is found in memory.
+type cellKey struct {
+	bytes []byte
+	hash  uint64
+}
+
+// keySeed is random, so that no input can be made to collide.
+var keySeed = maphash.MakeSeed()
+
+// keyOf returns a key that lasts until the snapshot makes another.
+func (s *Snapshot) keyOf(c Cell) cellKey {
+	key := append(append(append(s.key[:0], cellPrefix...), c.Table...), 0)
+	key = appendEscaped(key, c.Row)
+	s.key = append(append(key, endOfRow...), c.Column...)
+	return cellKey{s.key, maphash.Bytes(keySeed, s.key)}
+}
+
+func appendEscaped(key []byte, row string) []byte {
+	for {
+		before, after, found := strings.Cut(row, "\x00")
+		key = append(key, before...)
+		if !found {
+			return key
+		}
+		key, row = append(key, escapedZero...), after
+	}
 }
 
 func cellOf(key string) Cell {

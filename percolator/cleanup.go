@@ -6,13 +6,13 @@ import (
 	"example.com/percolator/store"
 )
 
-// patience is what to do about a lock whose owner is alive and undecided.
-type patience int
+// lockPolicy is what to do about a lock whose owner is alive and undecided.
+type lockPolicy int
 
 const (
-	waitForOwner patience = iota // readers: it may yet commit below their snapshot
-	leaveToOwner                 // writers: it is a conflict
-	overrule                     // the collector: nothing below the safe point may commit
+	waitForOwner lockPolicy = iota // readers: it may yet commit below their snapshot
+	leaveToOwner                   // writers: it is a conflict
+	overrule                       // the collector: nothing below the safe point may commit
 )
 
 // cleanUp removes from records, and from the store, the locks of transactions
@@ -21,7 +21,7 @@ const (
 // A record is only ever replaced by a conditional write that succeeded or by
 // reading it again. Trusting the primary alone would be wrong: once the collector
 // has rolled every lock forward it deletes the primary, which then reads as a rollback.
-func (db *DB) cleanUp(ctx context.Context, records []cellRecord, limit Timestamp, p patience) error {
+func (db *DB) cleanUp(ctx context.Context, records []cellRecord, limit Timestamp, p lockPolicy) error {
 	for tries := 0; ; tries++ {
 		var locked []*cellRecord
 		var dead map[Timestamp]bool
@@ -66,9 +66,9 @@ func (db *DB) cleanUp(ctx context.Context, records []cellRecord, limit Timestamp
 // alive reports whether a lock's owner may still be working on its transaction.
 func (db *DB) alive(ctx context.Context, lock Lock) bool {
 	if lock.Owner == db.owner {
-		return db.active.find(lock.Primary) != nil
+		return db.open.find(lock.Primary) != nil
 	}
-	return db.roster != nil && db.roster.alive(ctx, lock)
+	return db.peers.alive(ctx, lock)
 }
 
 func (db *DB) awaitOwner(ctx context.Context, lock Lock, tries int) error {
@@ -79,7 +79,7 @@ func (db *DB) awaitOwner(ctx context.Context, lock Lock, tries int) error {
 		}
 		return backOff(ctx, tries+6)
 	}
-	if a := db.active.find(lock.Primary); a != nil {
+	if a := db.open.find(lock.Primary); a != nil {
 		select {
 		case <-a.ended:
 		case <-ctx.Done():

@@ -28,9 +28,10 @@ type DB struct {
 	options   Options
 	owner     uuid.UUID
 	oracle    oracle
-	active    activeSet
-	local     *oneStep // nil if every commit takes two phases
-	roster    *roster  // nil if the store has no other owners
+	open      openSet
+	shared    bool // other processes may own the store too, and each call to it is a round trip
+	path      commitPath
+	peers     peers
 	observers []*observer
 	byTable   []*observer // in the order of their notes
 	named     map[string]*observer
@@ -60,6 +61,7 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 	sole, exclusive := st.(store.Exclusive)
 	db := &DB{
 		store:   st,
+		shared:  !exclusive,
 		options: o.withDefaults(exclusive),
 		owner:   uuid.New(),
 		oracle:  oracle{store: st, exclusive: exclusive},
@@ -74,7 +76,7 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 	if err := checkRestored(ctx, st); err != nil {
 		return nil, err
 	}
-	if err := db.shutOutOlder(ctx, !exclusive); err != nil {
+	if err := db.shutOutOlder(ctx); err != nil {
 		return nil, err
 	}
 	now, err := db.oracle.timestamp(ctx)
@@ -85,14 +87,13 @@ func (o Options) Open(ctx context.Context, st store.Store, observers ...Observer
 	db.closing, db.beginClose = context.WithCancelCause(context.Background())
 	db.syncTimer = time.AfterFunc(time.Hour, db.syncInBackground)
 	db.syncTimer.Stop()
-	switch {
-	case !exclusive:
-		db.roster = &roster{db: db}
-		err = db.roster.renew(ctx)
-		db.repeat("renew the lease", db.roster.beat(), db.roster.renew)
-	case !o.TwoPhase:
-		db.local = newOneStep(db, sole, now)
+	db.path, db.peers = twoPhasePath{db}, alone{}
+	if db.shared {
+		db.peers = &membership{db: db}
+	} else if !o.TwoPhase {
+		db.path = newOneStepPath(db, sole, now)
 	}
+	err = db.peers.join(ctx)
 	if err == nil {
 		err = db.migrate(ctx, migrations)
 	}
@@ -115,12 +116,8 @@ func (db *DB) Close() (err error) {
 		db.syncTimer.Stop()
 		ctx, cancel := context.WithTimeout(context.Background(), db.options.Lease)
 		defer cancel()
-		if db.local != nil {
-			db.local.current.release()
-		}
-		if db.roster != nil {
-			db.roster.leave(ctx)
-		}
+		db.path.close()
+		db.peers.leave(ctx)
 		err = db.store.Sync(ctx)
 	})
 	return err
@@ -181,7 +178,7 @@ func (db *DB) attempt(ctx context.Context, change func(*Tx) error) error {
 	tx.inStore = false
 	if err == nil {
 		db.commits.Add(1)
-		if db.roster == nil && !db.unsynced.Swap(true) {
+		if !db.shared && !db.unsynced.Load() && !db.unsynced.Swap(true) {
 			db.syncTimer.Reset(syncDelay)
 		}
 	} else if errors.Is(err, ErrConflict) {

@@ -20,7 +20,8 @@ var (
 	// ErrClosed means that the DB is closed, or that a snapshot was used after its function returned.
 	ErrClosed = errors.New("use after close")
 
-	errHalted = errors.New("the store failed during a commit, so the DB must be opened again")
+	errStaleRead = fmt.Errorf("%w: a cell that the observer read has changed", ErrConflict)
+	errHalted    = errors.New("the store failed during a commit, so the DB must be opened again")
 )
 
 // ConflictError means that another transaction got to Cell first.

@@ -18,11 +18,8 @@ const safePointKey = "s"
 // [Options.CollectEvery]. It reads the journals of two-phase commits, so its
 // cost follows what they wrote; one-step commits leave it nothing to do.
 func (db *DB) Collect(ctx context.Context) error {
-	db.active.expire(db.options.SnapshotAge)
-	if db.local != nil {
-		db.local.expire(db.options.SnapshotAge)
-	}
-	if db.roster != nil && !db.roster.collector() {
+	db.path.expire(db.options.SnapshotAge)
+	if !db.peers.collector() {
 		return nil
 	}
 	oldest, _, err := db.store.Scan(ctx, journalPrefix, successor(journalPrefix), 1)
@@ -57,9 +54,9 @@ func (db *DB) checkSafePoint(ctx context.Context, ts Timestamp) error {
 
 // raiseSafePoint publishes the lowest floor of all live owners, and returns the safe point in force.
 func (db *DB) raiseSafePoint(ctx context.Context) (Timestamp, error) {
-	floor, err := db.active.floor(ctx, &db.oracle)
-	if err == nil && db.roster != nil {
-		floor, err = db.roster.lowestFloor(ctx, floor)
+	floor, err := db.open.floor(ctx, &db.oracle)
+	if err == nil {
+		floor, err = db.peers.lowestFloor(ctx, floor)
 	}
 	if err != nil {
 		return 0, err

@@ -71,7 +71,7 @@ func (db *DB) inspectObserver(ctx context.Context, o *observer, row string, raw 
 			}
 		}
 		writer := Timestamp(binary.BigEndian.Uint64([]byte(cellOf(r.key).Column)))
-		raw.Notify = append(raw.Notify, Notify{o.Name, writer, n.weak, r.locked(), len(n.messages)})
+		raw.Notify = append(raw.Notify, Notify{o.Name, writer, n.weak, r.locked(), n.messages})
 		return nil
 	})
 	if err != nil {

@@ -37,13 +37,13 @@ type member struct {
 	since time.Time // when this process first saw this renewal
 }
 
-// roster keeps this process's lease and follows the others'.
+// membership keeps this process's lease and follows the others'.
 //
 // An owner is dead once its lease has not changed for [Options.Lease], by the
 // watcher's own stopwatch, so clocks need not agree. A wrong verdict costs the
 // owner its open transactions and nothing else: primaries and the safe point
 // decide what commits.
-type roster struct {
+type membership struct {
 	db      *DB
 	working atomic.Int32
 
@@ -58,14 +58,30 @@ type roster struct {
 
 func leaseKey(owner uuid.UUID) string { return leasePrefix + string(owner[:]) }
 
-// beat is the pause between renewals.
-func (r *roster) beat() time.Duration { return r.db.options.Lease / 10 }
+// heartbeat is the pause between renewals.
+func (db *DB) heartbeat() time.Duration { return db.options.Lease / 10 }
 
-func (r *roster) renew(ctx context.Context) error {
+func (r *membership) join(ctx context.Context) error {
+	err := r.renew(ctx)
+	r.db.repeat("renew the lease", r.db.heartbeat(), r.renew)
+	return err
+}
+
+func (r *membership) startWork(ctx context.Context, takeShare bool) (stop func()) {
+	var n int32
+	if takeShare {
+		n = 1
+	}
+	r.working.Add(n)
+	r.db.report("renew the lease", r.renew(ctx))
+	return func() { r.working.Add(-n) }
+}
+
+func (r *membership) renew(ctx context.Context) error {
 	r.talking.Lock()
 	defer r.talking.Unlock()
 	began := time.Now()
-	floor, err := r.db.active.floor(ctx, &r.db.oracle)
+	floor, err := r.db.open.floor(ctx, &r.db.oracle)
 	if err == nil {
 		r.own = lease{renewals: r.own.renewals + 1, floor: floor, working: r.working.Load() > 0, format: store.FormatVersion}
 		_, err = apply(ctx, r.db.store, []store.Write{{Key: leaseKey(r.db.owner), Value: wire.Encode(&r.own), Blind: true}})
@@ -82,14 +98,14 @@ func (r *roster) renew(ctx context.Context) error {
 	return nil
 }
 
-func (r *roster) refresh(ctx context.Context) error {
+func (r *membership) refresh(ctx context.Context) error {
 	r.talking.Lock()
 	defer r.talking.Unlock()
 	return r.readLeases(ctx)
 }
 
 // readLeases updates the members and deletes lapsed leases. It needs r.talking.
-func (r *roster) readLeases(ctx context.Context) error {
+func (r *membership) readLeases(ctx context.Context) error {
 	began := time.Now()
 	members := map[uuid.UUID]member{}
 	var lapsed []store.Write
@@ -134,18 +150,18 @@ func (r *roster) readLeases(ctx context.Context) error {
 func compareOwners(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) }
 
 // leave gives up the lease. If that fails, it lapses.
-func (r *roster) leave(ctx context.Context) {
+func (r *membership) leave(ctx context.Context) {
 	_ = deleteAll(ctx, r.db.store, []string{leaseKey(r.db.owner)})
 }
 
-func (r *roster) member(owner uuid.UUID) (member, bool) {
+func (r *membership) member(owner uuid.UUID) (member, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	m, ok := r.members[owner]
 	return m, ok
 }
 
-func (r *roster) alive(ctx context.Context, lock Lock) bool {
+func (r *membership) alive(ctx context.Context, lock Lock) bool {
 	m, known := r.member(lock.Owner)
 	if !known {
 		if r.refresh(ctx) != nil {
@@ -157,7 +173,7 @@ func (r *roster) alive(ctx context.Context, lock Lock) bool {
 }
 
 // lowestFloor reads the leases afresh: an owner that joins later begins above own.
-func (r *roster) lowestFloor(ctx context.Context, own Timestamp) (Timestamp, error) {
+func (r *membership) lowestFloor(ctx context.Context, own Timestamp) (Timestamp, error) {
 	err := r.refresh(ctx)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -169,9 +185,8 @@ func (r *roster) lowestFloor(ctx context.Context, own Timestamp) (Timestamp, err
 	return own, err
 }
 
-// collector reports whether it falls to this process to collect garbage.
-// Two at once would only waste work.
-func (r *roster) collector() bool {
+// collector picks the process with the lowest owner. Two at once would only waste work.
+func (r *membership) collector() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for owner := range r.members {
@@ -182,8 +197,7 @@ func (r *roster) collector() bool {
 	return true
 }
 
-// othersWork reports whether another process runs the observers.
-func (r *roster) othersWork() bool {
+func (r *membership) othersWork() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.ContainsFunc(r.shares.workers, func(owner uuid.UUID) bool { return owner != r.db.owner })

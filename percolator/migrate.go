@@ -59,14 +59,14 @@ func (db *DB) migrations() ([]Migration, error) {
 }
 
 // shutOutOlder stamps the store, so that no older release opens it again.
-func (db *DB) shutOutOlder(ctx context.Context, shared bool) error {
-	if shared {
+func (db *DB) shutOutOlder(ctx context.Context) error {
+	if db.shared {
 		if err := db.outwaitOlder(ctx); err != nil {
 			return err
 		}
 	}
 	raised, err := store.RaiseFormat(ctx, db.store)
-	if err != nil || !raised || !shared {
+	if err != nil || !raised || !db.shared {
 		return err
 	}
 	// One may have opened the store just before the stamp.

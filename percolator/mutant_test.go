@@ -18,10 +18,10 @@ type mutant struct {
 }
 
 var mutants = []mutant{
-	{"one-step conflict check", "onestep.go", "first, found := slices.BinarySearchFunc(l.history", "return nil", "TestHistory$/one-step", errIsolation.Error()},
-	{"two-phase conflict check", "commit.go", "if record.locked() || max(", "record.write.Commit, record.readLocked = 0, 0", "TestHistory$/two-phase", errIsolation.Error()},
+	{"one-step conflict check", "onestep.go", "first, found := slices.BinarySearchFunc(p.history", "return nil", "TestHistory$/one-step", errIsolation.Error()},
+	{"two-phase conflict check", "twophase.go", "if record.locked() || max(", "record.write.Commit, record.readLocked = 0, 0", "TestHistory$/two-phase", errIsolation.Error()},
 	{"rollback mark", "cleanup.go", "results, err := apply(ctx, db.store, marks)", "for i := range marks { marks[i].Value = nil }", "TestHistory$/shared", errIsolation.Error()},
-	{"ack", "ack.go", "if bytes.Equal(tx.Get(o.ackCell(row)), value)", "return newest, true", "TestHistory$/two-phase", errRuns.Error()},
+	{"ack", "ack.go", "if bytes.Equal(tx.get(o.ackCell(row), false), value)", "return newest, true", "TestHistory$/two-phase", errRuns.Error()},
 	{"sync", "db.go", "return db.whileOpen(func() error { return db.store.Sync(ctx) })", "return nil", "TestPowerCuts/one-step", "was told of commit"},
 }
 

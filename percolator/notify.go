@@ -1,7 +1,6 @@
 package percolator
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"iter"
@@ -32,12 +31,12 @@ const (
 type note struct {
 	tags     tagSet
 	weak     bool // run whatever the ack says
-	messages [][]byte
+	messages int
+	packed   []byte // the messages, each after its length
 
 	observer *observer
 	row      string
 	key      string
-	bytes    int
 	asOf     Timestamp // when it was the newest of its row's notes, or read with them
 	// scanned notes came from an earlier snapshot, and may have been cleared since.
 	scanned bool
@@ -46,11 +45,38 @@ type note struct {
 func (n *note) Wire(c *wire.Codec) {
 	wire.String(c, &n.tags)
 	wire.Bool(c, &n.weak)
-	wire.Slice(c, &n.messages, wire.String)
+	if !c.Reading() {
+		wire.Int(c, &n.messages)
+		wire.Array(c, n.packed)
+		return
+	}
+	var messages [][]byte
+	wire.Slice(c, &messages, wire.String)
+	for _, message := range messages {
+		n.add(message)
+	}
+}
+
+func (n *note) add(message []byte) {
+	n.packed = slices.Grow(n.packed, binary.MaxVarintLen32+len(message))
+	n.packed = append(binary.AppendUvarint(n.packed, uint64(len(message))), message...)
+	n.messages++
+}
+
+// all yields the note's messages.
+func (n *note) all(yield func([]byte) bool) {
+	for rest := n.packed; len(rest) > 0; {
+		length, start := binary.Uvarint(rest)
+		end := start + int(length)
+		if !yield(rest[start:end:end]) {
+			return
+		}
+		rest = rest[end:]
+	}
 }
 
 // weight estimates the note's memory.
-func (n *note) weight() int { return 200 + 2*len(n.key) + n.bytes + 32*len(n.messages) }
+func (n *note) weight() int { return 200 + 2*len(n.key) + len(n.packed) }
 
 // notifyRange covers the notes of all observers.
 var notifyRange = Range{lo: cellPrefix + notifyPrefix, hi: successor(cellPrefix + notifyPrefix)}
@@ -64,7 +90,7 @@ func (s *Snapshot) notes(r Range) iter.Seq[*note] {
 	return func(yield func(*note) bool) {
 		for key, v := range s.scanStored(r) {
 			cell := cellOf(key)
-			n := &note{observer: s.db.observerOf(cell), key: key, row: cell.Row[placeBytes:], bytes: len(v.value), asOf: s.ts}
+			n := &note{observer: s.db.observerOf(cell), key: key, row: cell.Row[placeBytes:], asOf: s.ts}
 			if err := wire.DecodeExact(v.value, n); err != nil {
 				s.Fail(fmt.Errorf("%v: %w", cell, err))
 				return
@@ -74,6 +100,15 @@ func (s *Snapshot) notes(r Range) iter.Seq[*note] {
 			}
 		}
 	}
+}
+
+// notesOf is notes for a range of one observer's. It spares the scan of an empty
+// queue, which would cross all the notes that were cleared lately.
+func (s *Snapshot) notesOf(o *observer, r Range) iter.Seq[*note] {
+	if s.db.path.surelyIdle(s, o) {
+		r.hi = r.lo
+	}
+	return s.notes(r)
 }
 
 // anyNote reports whether the snapshot has a note that f selects.
@@ -111,14 +146,19 @@ func (s *Snapshot) Messages(observer, row string) iter.Seq[[]byte] {
 			return
 		}
 		all := func(n *note) bool {
-			return !slices.ContainsFunc(n.messages, func(message []byte) bool { return !yield(message) })
+			for message := range n.all {
+				if !yield(message) {
+					return false
+				}
+			}
+			return true
 		}
 		for _, p := range s.parkedNotes(Row(parkedTable, o.parkedRow(row))) {
 			if !all(p.note) {
 				return
 			}
 		}
-		for n := range s.notes(Row(o.notifyTable, o.notifyRow(row))) {
+		for n := range s.notesOf(o, Row(o.notifyTable, o.notifyRow(row))) {
 			if !all(n) {
 				return
 			}
@@ -173,9 +213,7 @@ func (tx *Tx) Send(observer, row string, message []byte) {
 		tx.Fail(fmt.Errorf("observer %q takes no messages", observer))
 		return
 	}
-	n := tx.outbox.open(o, row)
-	n.messages = append(n.messages, bytes.Clone(message))
-	n.bytes += len(message)
+	tx.outbox.open(o, row).add(message)
 	tx.outbox.bytes += len(message)
 }
 
@@ -209,7 +247,7 @@ func (b *outbox) to(o *observer, row string) []*note {
 
 func (b *outbox) open(o *observer, row string) *note {
 	n := b.latest[address{o, row}]
-	if n != nil && len(n.messages) < noteMessages && n.bytes < noteBytes {
+	if n != nil && n.messages < noteMessages && len(n.packed) < noteBytes {
 		return n
 	}
 	if b.latest == nil {
@@ -224,12 +262,15 @@ func (b *outbox) open(o *observer, row string) *note {
 // sealNotes turns the notes sent and cleared into writes. The id is above that
 // of every transaction that tx saw, so a row's notes sort in causal order.
 func (tx *Tx) sealNotes(id Timestamp) {
+	tx.writes.list = slices.Grow(tx.writes.list, len(tx.outbox.notes)+len(tx.cleared))
 	for i, n := range tx.outbox.notes {
-		column := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(make([]byte, 0, 12), uint64(id)), uint32(i))
-		n.tags, n.key = tx.tags, Cell{n.observer.notifyTable, n.observer.notifyRow(n.row), string(column)}.key()
-		tx.writes.add(mutation{key: n.key, record: encodePlain(wire.Encode(n)), private: true})
+		key := tx.keyOf(Cell{Table: n.observer.notifyTable, Row: n.observer.notifyRow(n.row)}).bytes
+		tx.key = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(key, uint64(id)), uint32(i))
+		n.tags, n.key = tx.tags, string(tx.key)
+		tx.encoded = wire.Append(tx.encoded[:0], n)
+		tx.writes.add(mutation{key: n.key, record: encodePlain(&tx.arena, tx.encoded), private: true})
 	}
-	deletion := encodePlain(nil)
+	deletion := encodePlain(&tx.arena, nil)
 	for _, n := range tx.cleared {
 		tx.writes.add(mutation{key: n.key, record: deletion, private: true})
 	}

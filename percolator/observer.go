@@ -72,6 +72,7 @@ type observer struct {
 	columns                  uint32 // a checksum of Watch
 	runs, failures           atomic.Uint64
 	hasParked, foundUnparked atomic.Bool
+	notesChanged             atomic.Uint64 // the last one-step commit that sent or cleared any
 	bookmarks                bookmarks
 }
 

@@ -19,99 +19,108 @@ const (
 	quickCommit = 16
 )
 
-// oneStep commits a transaction as one atomic batch, on a store with no other owner.
+// oneStepPath commits a transaction as one atomic batch, on a store with no other owner.
 //
-// A snapshot is not a fresh timestamp but the current epoch, and the next epoch
+// A snapshot is not a fresh timestamp but the current generation, and the next generation
 // is published only once its batch is applied; otherwise a reader could be above
-// a commit and yet look before it lands. Old versions live in the epochs' views,
+// a commit and yet look before it lands. Old versions live in the generations' views,
 // so a commit overwrites blindly and leaves no garbage. Conflicts are checked
-// against the keys written since the transaction's epoch.
-type oneStep struct {
-	db    *DB
-	store store.Exclusive
-	cache *cellCache
+// against the keys written since the transaction's generation.
+type oneStepPath struct {
+	db       *DB
+	store    store.Exclusive
+	cache    *cellCache
+	keyScans keyScans
 
 	committing sync.Mutex
-	history    []*epoch // the ended epochs, from the oldest with a writer
-	remembered int      // the keys in history
+	history    []*generation // the ended generations, from the oldest with a writer
+	remembered int           // the keys in history
 
 	mu       sync.Mutex
-	current  *epoch
-	lingered map[*epoch]struct{} // ended epochs that still have readers
-	halted   error               // set under both mutexes
+	current  *generation
+	lingered map[*generation]struct{} // ended generations that still have readers
+	halted   error                    // set under both mutexes
 }
 
-func newOneStep(db *DB, st store.Exclusive, now Timestamp) *oneStep {
-	l := &oneStep{db: db, store: st, cache: newCellCache(db.options.CacheBytes), lingered: map[*epoch]struct{}{}}
-	l.current = &epoch{local: l, ts: now}
-	return l
+func newOneStepPath(db *DB, st store.Exclusive, now Timestamp) *oneStepPath {
+	p := &oneStepPath{db: db, store: st, cache: newCellCache(db.options.CacheBytes), lingered: map[*generation]struct{}{}}
+	p.keyScans.tables = map[string]*keyScan{}
+	p.current = &generation{path: p, ts: now}
+	return p
 }
 
-func (l *oneStep) join(writer bool) (*epoch, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.halted != nil {
-		return nil, l.halted
+func (p *oneStepPath) begin(s *Snapshot) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.halted != nil {
+		return p.halted
 	}
-	l.current.readers++
-	if writer {
-		l.current.writers++
+	s.generation, s.ts = p.current, p.current.ts
+	p.current.readers++
+	if s.writes != nil {
+		p.current.writers++
 	}
-	return l.current, nil
+	return nil
 }
 
-func (l *oneStep) leave(e *epoch, writer bool) {
-	l.mu.Lock()
-	if writer {
-		e.writers--
+func (p *oneStepPath) end(s *Snapshot) {
+	g := s.generation
+	if g == nil {
+		return // it left when it committed
 	}
-	e.readers--
-	unused := e.readers == 0 && e != l.current
+	p.mu.Lock()
+	if s.writes != nil {
+		g.writers--
+	}
+	g.readers--
+	unused := g.readers == 0 && g != p.current
 	if unused {
-		delete(l.lingered, e)
+		delete(p.lingered, g)
 	}
-	l.mu.Unlock()
+	p.mu.Unlock()
 	if unused {
-		e.release()
+		g.release()
 	}
 }
 
-// expire gives up the views of snapshots that have stalled.
-func (l *oneStep) expire(age time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for e := range l.lingered {
-		if e.idle.exceeds(age) {
-			e.release()
+func (p *oneStepPath) expire(age time.Duration) {
+	p.db.open.expire(age)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for g := range p.lingered {
+		if g.idle.exceeds(age) {
+			g.release()
 		}
 	}
 }
 
-func (l *oneStep) commit(tx *Tx) error {
-	if tx.size() > l.db.options.BatchBytes {
-		return l.commitLarge(tx)
+func (p *oneStepPath) close() { p.current.release() }
+
+func (p *oneStepPath) loadBacklog(ctx context.Context) error {
+	if p.db.backlog.counted.Load() {
+		return nil
+	}
+	p.committing.Lock()
+	defer p.committing.Unlock()
+	return p.db.backlog.load(ctx)
+}
+
+func (p *oneStepPath) surelyIdle(s *Snapshot, o *observer) bool { return p.db.backlog.idleAt(o, s.ts) }
+
+func (p *oneStepPath) commit(tx *Tx) error {
+	if tx.size() > p.db.options.BatchBytes {
+		return p.commitLarge(tx)
 	}
 	if len(tx.outbox.notes) > 0 || len(tx.cleared) > 0 {
-		id, err := l.db.oracle.timestamp(tx.ctx)
+		id, err := p.db.oracle.timestamp(tx.ctx)
 		if err != nil {
 			return err
 		}
 		tx.sealNotes(id)
 	}
-	writes := tx.writes.sorted()
-	records := make([]store.Record, 0, len(writes))
-	for _, m := range writes {
-		if m.readOnly() {
-			continue
-		}
-		record := store.Record{Key: m.key}
-		if m.record[0] == formValue {
-			record.Value = m.record
-		}
-		records = append(records, record)
-	}
-	return l.advance(tx, func(Timestamp) error {
-		if err := l.store.Commit(records); err != nil {
+	records := tx.writes.records()
+	return p.advance(tx, func(Timestamp) error {
+		if err := p.store.Commit(records); err != nil {
 			return fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 		}
 		return nil
@@ -120,27 +129,30 @@ func (l *oneStep) commit(tx *Tx) error {
 
 // commitLarge takes both phases, with the primary's commit as its one step.
 // A one-step commit may overwrite its locks, but is then in the history, and wins.
-func (l *oneStep) commitLarge(tx *Tx) error {
-	activity, err := l.db.active.begin(tx.ctx, &l.db.oracle)
+func (p *oneStepPath) commitLarge(tx *Tx) error {
+	open, err := p.db.open.begin(tx.ctx, &p.db.oracle)
 	if err != nil {
 		return err
 	}
-	defer l.db.active.end(activity)
-	tx.sealNotes(activity.start)
-	c := twoPhase{db: l.db, activity: activity, snapshot: tx.ts}
+	defer p.db.open.end(open)
+	tx.sealNotes(open.start)
+	c := twoPhase{db: p.db, open: open, snapshot: tx.ts}
 	return c.commit(tx.ctx, tx.writes.sorted(), func(ctx context.Context) error {
-		return l.advance(tx, func(commit Timestamp) error { return c.replacePrimary(ctx, commit) })
+		return p.advance(tx, func(commit Timestamp) error { return c.replacePrimary(ctx, commit) })
 	})
 }
 
-// advance checks tx for conflicts, has write put it in the store, and starts the next epoch.
-func (l *oneStep) advance(tx *Tx, write func(commit Timestamp) error) error {
-	l.committing.Lock()
-	defer l.committing.Unlock()
-	if err := l.check(tx); err != nil {
+// advance checks tx for conflicts, has write put it in the store, and starts the next generation.
+func (p *oneStepPath) advance(tx *Tx, write func(commit Timestamp) error) error {
+	began := tx.generation
+	began.committing.Add(1)
+	p.committing.Lock()
+	defer p.committing.Unlock()
+	defer began.committing.Add(-1)
+	if err := p.check(tx); err != nil {
 		return err
 	}
-	commit, err := l.db.oracle.timestamp(tx.ctx)
+	commit, err := p.db.oracle.timestamp(tx.ctx)
 	if err != nil {
 		return err
 	}
@@ -150,104 +162,107 @@ func (l *oneStep) advance(tx *Tx, write func(commit Timestamp) error) error {
 		}
 	}
 
-	// Whoever else is in the epoch, or joins it during the write, needs it pinned.
+	// Whoever still reads in the generation, or joins it during the write, needs it pinned.
 	// For a quick write it is cheaper to keep them out.
-	l.mu.Lock()
-	ended := l.current
-	others := ended.readers
-	if tx.epoch == ended {
-		others--
-	}
-	open := others > 0 || len(tx.writes.list) > quickCommit || tx.size() > quickCommit<<10
+	p.mu.Lock()
+	ended := p.current
+	open := ended.readers > int(ended.committing.Load()) || len(tx.writes.list) > quickCommit || tx.size() > quickCommit<<10
 	if open {
 		ended.pin()
-		l.mu.Unlock()
+		p.mu.Unlock()
 	}
-	if err = write(commit); err == nil {
-		for _, m := range tx.writes.list {
-			if !m.private && !m.readOnly() {
-				l.cache.update(m.key, m.record, commit)
-			}
-		}
+	err = write(commit)
+	if err == nil {
+		p.cacheWrites(tx)
+		p.db.backlog.expect(tx, commit)
 	}
 	if open {
-		l.mu.Lock()
+		p.mu.Lock()
 	}
 	if err == nil {
-		l.publish(tx, commit)
+		p.publish(tx, commit)
 	} else if errors.Is(err, ErrUnknownOutcome) {
-		l.halt(err)
+		p.halt(err)
 	}
-	l.mu.Unlock()
+	p.mu.Unlock()
 	if err == nil {
-		l.db.backlog.committed(tx, commit)
+		p.db.backlog.committed(tx, commit)
 	}
 	return err
 }
 
-// halt refuses all further work, since the store may now hold a commit that the
-// cache, the history and the backlog lack. It needs both mutexes.
-func (l *oneStep) halt(cause error) {
-	// Only the text is kept: what is refused from now on has a known outcome.
-	l.halted = fmt.Errorf("%w: %s", errHalted, cause.Error())
-	l.db.beginClose(l.halted)
+func (p *oneStepPath) cacheWrites(tx *Tx) {
+	for _, m := range tx.writes.list {
+		if !m.private && !m.readOnly() {
+			tx.key = append(tx.key[:0], m.key...)
+			p.cache.update(cellKey{tx.key, m.hash}, m.record)
+		}
+	}
 }
 
-func (l *oneStep) check(tx *Tx) error {
-	if tx.epoch == l.current || l.halted != nil {
-		return l.halted
+// halt refuses all further work, since the store may now hold a commit that the
+// cache, the history and the backlog lack. It needs both mutexes.
+func (p *oneStepPath) halt(cause error) {
+	// Only the text is kept: what is refused from now on has a known outcome.
+	p.halted = fmt.Errorf("%w: %s", errHalted, cause.Error())
+	p.db.beginClose(p.halted)
+}
+
+func (p *oneStepPath) check(tx *Tx) error {
+	if tx.generation == p.current || p.halted != nil {
+		return p.halted
 	}
-	first, found := slices.BinarySearchFunc(l.history, tx.ts, func(e *epoch, ts Timestamp) int { return int(int64(e.ts - ts)) })
+	first, found := slices.BinarySearchFunc(p.history, tx.ts, func(g *generation, ts Timestamp) int { return int(int64(g.ts - ts)) })
 	if !found {
 		return conflictOn(tx.writes.list[0].key)
 	}
-	for _, e := range l.history[first:] {
-		for _, key := range e.written {
-			if tx.writes.find(key) != nil || tx.reads.has(key) {
-				return conflictOn(key)
+	for _, g := range p.history[first:] {
+		for _, hashes := range [...][]uint64{g.written, g.locked} {
+			for _, hash := range hashes {
+				if m := tx.writes.findHash(hash); m != nil {
+					return conflictOn(m.key)
+				}
 			}
 		}
-		for _, key := range e.locked {
-			if tx.writes.find(key) != nil {
-				return conflictOn(key)
-			}
+		if tx.reads != nil && slices.ContainsFunc(g.written, tx.reads.hasHash) {
+			return errStaleRead
 		}
 	}
 	return nil
 }
 
-// publish ends the current epoch, and takes tx out of its own. It needs both mutexes.
-func (l *oneStep) publish(tx *Tx, commit Timestamp) {
-	began, ended := tx.epoch, l.current
-	l.current = &epoch{local: l, ts: commit}
-	tx.epoch = nil
+// publish ends the current generation, and takes tx out of its own. It needs both mutexes.
+func (p *oneStepPath) publish(tx *Tx, commit Timestamp) {
+	began, ended := tx.generation, p.current
+	p.current = &generation{path: p, ts: commit}
+	tx.generation = nil
 	began.readers--
 	began.writers--
-	for _, e := range [...]*epoch{began, ended} {
-		if e.readers > 0 {
-			l.lingered[e] = struct{}{}
+	for _, g := range [...]*generation{began, ended} {
+		if g.readers > 0 {
+			p.lingered[g] = struct{}{}
 		} else {
-			delete(l.lingered, e)
-			e.release()
+			delete(p.lingered, g)
+			g.release()
 		}
 	}
 
-	for len(l.history) > 0 && (l.history[0].writers == 0 || l.remembered > historyCells) {
-		l.remembered -= len(l.history[0].written) + len(l.history[0].locked)
-		l.history[0].written, l.history[0].locked, l.history[0] = nil, nil, nil
-		l.history = l.history[1:]
+	for len(p.history) > 0 && (p.history[0].writers == 0 || p.remembered > historyCells) {
+		p.remembered -= len(p.history[0].written) + len(p.history[0].locked)
+		p.history[0].written, p.history[0].locked, p.history[0] = nil, nil, nil
+		p.history = p.history[1:]
 	}
-	if len(l.history) == 0 && ended.writers == 0 {
+	if len(p.history) == 0 && ended.writers == 0 {
 		return
 	}
-	ended.written = make([]string, 0, len(tx.writes.list))
+	ended.written = make([]uint64, 0, len(tx.writes.list))
 	for _, m := range tx.writes.list {
 		if m.readOnly() {
-			ended.locked = append(ended.locked, m.key)
+			ended.locked = append(ended.locked, m.hash)
 		} else if !m.private {
-			ended.written = append(ended.written, m.key)
+			ended.written = append(ended.written, m.hash)
 		}
 	}
-	l.history = append(l.history, ended)
-	l.remembered += len(ended.written) + len(ended.locked)
+	p.history = append(p.history, ended)
+	p.remembered += len(ended.written) + len(ended.locked)
 }

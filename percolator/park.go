@@ -36,8 +36,9 @@ func (s *Snapshot) parkedNotes(r Range) iter.Seq2[Cell, parkedNote] {
 	return func(yield func(Cell, parkedNote) bool) {
 		for cell, value := range s.Scan(r) {
 			name, row, _ := strings.Cut(cell.Row, "\x00")
-			p := parkedNote{note: &note{observer: s.db.named[name], row: row, bytes: len(value)}}
-			if s.Fail(wire.DecodeExact(value, &p)); p.observer != nil && !yield(cell, p) {
+			p := parkedNote{note: &note{observer: s.db.named[name], row: row}}
+			s.Fail(wire.DecodeExact(value, &p))
+			if p.observer != nil && !yield(cell, p) {
 				return
 			}
 		}
@@ -81,10 +82,12 @@ func (db *DB) setAside(ctx context.Context, q *queue, t task, cause error) {
 	b := db.backlog
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if doubt(t.taken); err == nil {
+	markUnsure(t.taken)
+	if err == nil {
 		t.taken, t.failures = nil, 0
 	}
 	b.putBack(q, t)
+	b.work.Broadcast()
 }
 
 // unpark returns the notes to run on, for a row that may be parked. New messages
@@ -92,7 +95,8 @@ func (db *DB) setAside(ctx context.Context, q *queue, t task, cause error) {
 func (o *observer) unpark(tx *Tx, row string, fresh []*note, more bool) ([]*note, bool) {
 	parked := Row(parkedTable, o.parkedRow(row))
 	for _, first := range tx.parkedNotes(parked) {
-		if tx.park(fresh, first.cause); o.Receive != nil && !slices.ContainsFunc(fresh, isWeak) {
+		tx.park(fresh, first.cause)
+		if o.Receive != nil && !slices.ContainsFunc(fresh, isWeak) {
 			return nil, false
 		}
 		var c chunk
@@ -156,13 +160,15 @@ func (p parkedNote) retry(tx *Tx) error {
 		tx.Notify(o.Name, p.row)
 	}
 	for cell, n := range tx.parkedNotes(Row(parkedTable, o.parkedRow(p.row))) {
-		if tx.tags = tx.tags.union(n.tags); o.Perform == nil {
+		tx.tags = tx.tags.union(n.tags)
+		if o.Perform == nil {
 			continue
 		}
-		if tx.put(cell, nil); n.weak {
+		tx.put(cell, nil)
+		if n.weak {
 			tx.Notify(o.Name, p.row)
 		}
-		for _, message := range n.messages {
+		for message := range n.all {
 			tx.Send(o.Name, p.row, message)
 		}
 	}

@@ -18,10 +18,10 @@ func (db *DB) perform(ctx context.Context, o *observer, tasks []task) (done int,
 		return 1, err
 	}
 
-	held, release := db.whileHolding(ctx, o.place(t.name))
+	held, release := db.peers.whileHolding(ctx, o.place(t.name))
 	defer release()
 	if held.Err() == nil {
-		err = guard(&Snapshot{db: db}, func() error { return o.Perform(held, t.name, messagesOf(notes)) })
+		err = catchPanic(&Snapshot{db: db}, func() error { return o.Perform(held, t.name, messagesOf(notes)) })
 	}
 	// The end of ctx ends held too, so held is looked at first.
 	switch lost := held.Err() != nil; {
@@ -29,7 +29,7 @@ func (db *DB) perform(ctx context.Context, o *observer, tasks []task) (done int,
 		return 0, ctx.Err()
 	case lost:
 		// The notes stay in the store for whoever holds the row next.
-		return 1, sleep(ctx, db.roster.beat()/4)
+		return 1, sleep(ctx, db.heartbeat()/4)
 	case isStoreError(err) || errors.Is(err, ErrUnknownOutcome) || errors.Is(err, ErrExpired):
 		return 0, err
 	case err != nil:
@@ -44,7 +44,7 @@ func (db *DB) perform(ctx context.Context, o *observer, tasks []task) (done int,
 }
 
 func (s *Snapshot) prefetchNotes(notes []*note) {
-	if s.db.roster != nil {
+	if s.Remote() {
 		s.fetch(appendKeys(nil, notes))
 	}
 }
@@ -54,21 +54,4 @@ func appendKeys(keys []string, notes []*note) []string {
 		keys = append(keys, n.key)
 	}
 	return keys
-}
-
-// whileHolding returns a context that is done when place is no longer this process's alone.
-func (db *DB) whileHolding(ctx context.Context, place int) (context.Context, context.CancelFunc) {
-	if db.roster == nil {
-		return ctx, func() {}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	if !db.roster.holds(place) {
-		cancel()
-	}
-	go func() {
-		defer cancel()
-		for sleep(ctx, db.roster.beat()/4) == nil && db.roster.holds(place) {
-		}
-	}()
-	return ctx, cancel
 }

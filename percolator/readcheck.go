@@ -11,23 +11,33 @@ import (
 // A change to a watched cell of the row being run is left out, since it brings another run.
 type readSet struct {
 	observer *observer
-	row      string          // the one being run
-	present  map[string]bool // by key
+	row      string // the one being run
+
+	hashes  map[uint64]struct{} // on the one-step path
+	present map[string]bool     // on the other: by key, whether the cell was there
 }
 
-func (r *readSet) add(cell Cell, key string, present bool) {
-	if r == nil || cell.Row == r.row && slices.Contains(r.observer.Watch, Column{cell.Table, cell.Column}) {
-		return
+func (r *readSet) checks(cell Cell) bool {
+	return r != nil && (cell.Row != r.row || !slices.Contains(r.observer.Watch, Column{cell.Table, cell.Column}))
+}
+
+func (r *readSet) addHash(hash uint64) {
+	if r.hashes == nil {
+		r.hashes = map[uint64]struct{}{}
+	}
+	r.hashes[hash] = struct{}{}
+}
+
+func (r *readSet) hasHash(hash uint64) bool {
+	_, read := r.hashes[hash]
+	return read
+}
+
+func (r *readSet) addKey(key string, present bool) {
+	if r.present == nil {
+		r.present = map[string]bool{}
 	}
 	r.present[key] = present
-}
-
-func (r *readSet) has(key string) bool {
-	if r == nil {
-		return false
-	}
-	_, read := r.present[key]
-	return read
 }
 
 // checkReads is the read check of a two-phase commit. It must follow the choice
@@ -46,7 +56,7 @@ func (c *twoPhase) checkReads(ctx context.Context) error {
 	for _, r := range records {
 		// A deletion may have been collected, so presence is compared too.
 		if r.locked() && !r.lock.ReadOnly || r.write.Commit > c.snapshot || r.write.Data.Present != c.reads[r.key] {
-			return conflictOn(r.key)
+			return errStaleRead
 		}
 	}
 	return nil
@@ -57,6 +67,8 @@ func (tx *Tx) onlyRead() map[string]bool {
 	if tx.reads == nil {
 		return nil
 	}
-	maps.DeleteFunc(tx.reads.present, func(key string, _ bool) bool { return tx.writes.find(key) != nil })
+	for _, m := range tx.writes.list {
+		delete(tx.reads.present, m.key)
+	}
 	return tx.reads.present
 }

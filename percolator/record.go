@@ -1,6 +1,7 @@
 package percolator
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -125,13 +126,13 @@ func decodeHead(key string, record []byte) (head, error) {
 	return h, nil
 }
 
-// version is what a snapshot sees of a cell. The value is nil if the cell is absent.
-type version struct {
+// cellVersion is what a snapshot sees of a cell. The value is nil if the cell is absent.
+type cellVersion struct {
 	commit Timestamp
 	value  []byte
 }
 
-func decodePlain(record []byte) (v version, ok bool) {
+func decodePlain(record []byte) (v cellVersion, ok bool) {
 	if len(record) < plainHeader || record[0] >= formFull {
 		return v, record == nil
 	}
@@ -143,13 +144,15 @@ func decodePlain(record []byte) (v version, ok bool) {
 }
 
 // encodePlain copies value, nil for a deletion, into a record that [stamp] completes.
-func encodePlain(value []byte) []byte {
-	record := make([]byte, plainHeader+len(value))
+func encodePlain(a *arena, value []byte) []byte {
+	var header [plainHeader]byte
 	if value != nil {
-		record[0] = formValue
+		header[0] = formValue
 	}
-	copy(record[plainHeader:], value)
-	return record
+	if len(value) > arenaChunk {
+		return bytes.Join([][]byte{header[:], value}, nil) // which does not clear the memory first
+	}
+	return append(append(a.alloc(plainHeader+len(value)), header[:]...), value...)
 }
 
 func stampOf(record []byte) Timestamp { return Timestamp(binary.BigEndian.Uint64(record[1:])) }

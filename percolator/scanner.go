@@ -64,7 +64,7 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 // run makes one lap of this process's share, and reports whether it got round. It needs
 // no round trip to check the safe point, since whoever runs a note reads it again.
 func (sc *scanner) run(ctx context.Context, db *DB) (lapped bool, err error) {
-	lo, hi := db.share()
+	lo, hi := db.peers.share()
 	if lo == hi {
 		return true, nil
 	}
@@ -73,12 +73,12 @@ func (sc *scanner) run(ctx context.Context, db *DB) (lapped bool, err error) {
 	}
 	defer sc.end()
 	share, start := sc.queue.notesAt(lo, hi), placeName(lo+rand.N(hi-lo))
-	lapped = sc.lap(share.From(start)) && sc.lap(share.Before(start))
+	lapped = sc.claimResuming(share.From(start)) && sc.claimResuming(share.Before(start))
 	return lapped && sc.err == nil, sc.err
 }
 
-// sweep claims rows in r, and reports whether it got to the end.
-func (sc *scanner) sweep(r Range) bool {
+// claimRange claims rows in r, and reports whether it got to the end.
+func (sc *scanner) claimRange(r Range) bool {
 	var c chunk
 	row, passed := "", 0
 	for again := true; again; {
@@ -93,7 +93,7 @@ func (sc *scanner) sweep(r Range) bool {
 			if row = n.row; !c.full(n.observer) {
 				n.scanned = true
 				c.add(n)
-			} else if passed++; passed == stepOver || n.bytes > noteBytes/2 {
+			} else if passed++; passed == stepOver || len(n.packed) > noteBytes/2 {
 				r, again = r.After(n.observer.notifyRow(row)), true
 				break
 			}
@@ -131,7 +131,7 @@ func (sc *scanner) claim(c chunk, truncated bool, asOf Timestamp) bool {
 
 // holdsBack does for Last observers on the two-phase path what counts do on the other.
 func (sc *scanner) holdsBack(notes []*note) bool {
-	if !sc.queue.Last || sc.db.local != nil {
+	if !sc.queue.Last || sc.db.backlog.counted.Load() {
 		return false
 	}
 	var tags tagSet
@@ -171,7 +171,7 @@ func (db *DB) poll(ctx context.Context) {
 		if pause = min(2*pause, idlePoll); db.lookAtShare(ctx) {
 			pause = busyPoll
 		}
-		pause = max(pause, min(restPerLook*time.Since(began), db.roster.beat()))
+		pause = max(pause, min(restPerLook*time.Since(began), db.heartbeat()))
 	}
 }
 
@@ -190,7 +190,7 @@ func (db *DB) lookAtShare(ctx context.Context) (busy bool) {
 			continue
 		}
 		busy = true
-		if share := o.notesAt(db.share()); key < share.lo {
+		if share := o.notesAt(db.peers.share()); key < share.lo {
 			from = share.lo
 		} else if key < share.hi {
 			db.backlog.markUnseen(db.backlog.queues[o.index])

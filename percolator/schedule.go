@@ -19,9 +19,9 @@ const (
 	fairTurn = 12
 )
 
-// lane holds the waiting rows that have one set of tags. Lanes take turns, so a
+// lane holds the waiting rows that have one set of tags. Jobs take turns, so a
 // small job passes a large one, and a transaction never mixes their tags.
-type lane struct {
+type jobQueue struct {
 	tags  tagSet
 	ready [][]*rowState // by observer; a row whose lane is another has moved on
 	due   []time.Time   // by observer: when its patience runs out
@@ -50,15 +50,15 @@ func (b *backlog) schedule(q *queue, row *rowState) {
 		delete(q.rows, row.name)
 		q.unseen = !q.complete
 	case len(row.notes) == 0, row.running == performsPerRow, row.running > 0 && q.Perform == nil:
-	case row.lane == nil || row.lane.tags != row.tags:
-		if row.lane = b.lanes[row.tags]; row.lane == nil {
-			row.lane = &lane{tags: row.tags, ready: make([][]*rowState, len(b.queues)), due: make([]time.Time, len(b.queues))}
-			b.lanes[row.tags], b.turns = row.lane, append(b.turns, row.lane)
+	case row.job == nil || row.job.tags != row.tags:
+		if row.job = b.jobs[row.tags]; row.job == nil {
+			row.job = &jobQueue{tags: row.tags, ready: make([][]*rowState, len(b.queues)), due: make([]time.Time, len(b.queues))}
+			b.jobs[row.tags], b.turns = row.job, append(b.turns, row.job)
 		}
-		if len(row.lane.ready[q.index]) == 0 {
-			row.lane.due[q.index] = time.Time{}
+		if len(row.job.ready[q.index]) == 0 {
+			row.job.due[q.index] = time.Time{}
 		}
-		row.lane.ready[q.index] = append(row.lane.ready[q.index], row)
+		row.job.ready[q.index] = append(row.job.ready[q.index], row)
 	}
 }
 
@@ -69,6 +69,7 @@ func (b *backlog) next(ctx context.Context, runnable func(*observer) bool) (*bat
 	for ; ctx.Err() == nil; b.work.Wait() {
 		// A queue that has run dry is scanned first, or a mirrored one could starve it.
 		if q := b.toScan(runnable); q != nil {
+			b.wakeIfMore()
 			return nil, q
 		}
 		for range len(b.turns) {
@@ -77,9 +78,10 @@ func (b *backlog) next(ctx context.Context, runnable func(*observer) bool) (*bat
 			if b.turns = b.turns[1:]; slices.ContainsFunc(l.ready, func(rows []*rowState) bool { return len(rows) > 0 }) {
 				b.turns = append(b.turns, l)
 			} else {
-				delete(b.lanes, l.tags)
+				delete(b.jobs, l.tags)
 			}
 			if taken != nil {
+				b.wakeIfMore()
 				return taken, nil
 			}
 		}
@@ -87,11 +89,18 @@ func (b *backlog) next(ctx context.Context, runnable func(*observer) bool) (*bat
 	return nil, nil
 }
 
+// wakeIfMore is for a worker that has found something to do, and may leave more behind.
+func (b *backlog) wakeIfMore() {
+	if len(b.turns) > 0 || slices.ContainsFunc(b.queues, func(q *queue) bool { return q.unseen }) {
+		b.work.Broadcast()
+	}
+}
+
 func (b *backlog) toScan(runnable func(*observer) bool) *queue {
 	for range b.queues {
 		b.scans++
 		if q := b.queues[b.scans%len(b.queues)]; q.unseen && runnable(q.observer) && !q.scanning && b.dry(q) && !q.saturated() {
-			q.unseen, q.scanning = false, b.db.roster != nil
+			q.unseen, q.scanning = false, b.db.shared
 			return q
 		}
 	}
@@ -102,12 +111,12 @@ func (b *backlog) toScan(runnable func(*observer) bool) *queue {
 // slow calls, must not hold up the others while there is room for more.
 func (b *backlog) dry(q *queue) bool {
 	return q.bytes == 0 || b.bytes < b.db.options.BacklogBytes &&
-		!slices.ContainsFunc(b.turns, func(l *lane) bool { return len(l.ready[q.index]) > 0 })
+		!slices.ContainsFunc(b.turns, func(l *jobQueue) bool { return len(l.ready[q.index]) > 0 })
 }
 
 func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }
 
-func (b *backlog) takeFrom(l *lane, runnable func(*observer) bool) *batch {
+func (b *backlog) takeFrom(l *jobQueue, runnable func(*observer) bool) *batch {
 	first, crowded := 0, b.bytes > b.db.options.BacklogBytes/2
 	if l.turn++; crowded {
 		first = b.heaviest().index
@@ -131,7 +140,7 @@ func (b *backlog) takeFrom(l *lane, runnable func(*observer) bool) *batch {
 }
 
 // canWait reports whether a patient observer's rows should give way.
-func (b *backlog) canWait(l *lane, q *queue, runnable func(*observer) bool) bool {
+func (b *backlog) canWait(l *jobQueue, q *queue, runnable func(*observer) bool) bool {
 	if q.Patience == 0 || !q.complete || !b.anyOf(b.pending[l.tags], func(o *observer) bool { return eager(o) && runnable(o) }) {
 		return false
 	}
@@ -145,7 +154,7 @@ func (b *backlog) canWait(l *lane, q *queue, runnable func(*observer) bool) bool
 // ahead selects the work that a Last row with these tags waits for. It needs b.mu.
 func (b *backlog) ahead(tags tagSet) workFilter {
 	awaited := slices.ContainsFunc(b.catchUps, func(f *workFilter) bool { return f.tags(tags) })
-	if awaited && b.runs == 0 && (b.db.roster == nil || !b.db.roster.othersWork()) {
+	if awaited && b.runs == 0 && !b.db.peers.othersWork() {
 		return workFilter{func(o *observer) bool { return !o.Last && transactional(o) }, tags.overlaps}
 	}
 	return workFilter{func(o *observer) bool { return !o.Last }, tags.overlaps}
@@ -153,11 +162,11 @@ func (b *backlog) ahead(tags tagSet) workFilter {
 
 func eager(o *observer) bool { return !o.Last && o.Patience == 0 }
 
-func (b *backlog) take(l *lane, q *queue) *batch {
+func (b *backlog) take(l *jobQueue, q *queue) *batch {
 	taken, ready := &batch{queue: q, tags: l.tags}, &l.ready[q.index]
 	for size := 0; len(*ready) > 0 && len(taken.tasks) < q.Batch && size < batchBytes; {
 		row := (*ready)[0]
-		if (*ready)[0], *ready = nil, (*ready)[1:]; row.lane != l {
+		if (*ready)[0], *ready = nil, (*ready)[1:]; row.job != l {
 			continue
 		}
 		var c chunk
@@ -170,7 +179,7 @@ func (b *backlog) take(l *lane, q *queue) *batch {
 		if row.notes = row.notes[len(c.notes):]; len(row.notes) == 0 {
 			row.tags = ""
 		}
-		row.lane = nil
+		row.job = nil
 		row.running++
 		taken.tasks = append(taken.tasks, task{row, c.notes, len(row.notes) > 0 || row.truncated})
 		b.schedule(q, row)
@@ -187,7 +196,7 @@ type chunk struct {
 func (c *chunk) add(n *note) {
 	c.notes = append(c.notes, n)
 	c.weight += n.weight()
-	c.messages += len(n.messages)
+	c.messages += n.messages
 }
 
 func (c *chunk) full(o *observer) bool {
@@ -207,7 +216,10 @@ func (b *backlog) finish(taken *batch, done int) {
 		}
 		b.putBack(q, t)
 	}
-	b.work.Broadcast()
+	// A worker looks for more by itself, unless it is one that cannot take all kinds.
+	if q.Perform != nil || len(b.catchUps) > 0 {
+		b.work.Broadcast()
+	}
 }
 
 func (b *backlog) putBack(q *queue, t task) {
@@ -229,7 +241,7 @@ func (b *backlog) rest(q *queue, t task) bool {
 	if t.failures++; t.failures >= b.db.options.Attempts {
 		return false
 	}
-	t.resting, t.lane = true, nil
+	t.resting, t.job = true, nil
 	b.putBack(q, t)
 	time.AfterFunc(50*time.Millisecond<<min(2*(t.failures-1), 12), func() {
 		b.mu.Lock()

@@ -1,6 +1,7 @@
 package percolator
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -34,16 +35,11 @@ func workerAt(workers []uuid.UUID, place int) uuid.UUID {
 	return workers[place*len(workers)/places]
 }
 
-// share returns the places [lo, hi) that this process scans. One that only
-// catches up takes no share from the others, and all of it if there are none.
-func (db *DB) share() (lo, hi int) {
-	r := db.roster
-	if r == nil {
-		return 0, places
-	}
+// share gives a process that only catches up nothing if others work, and otherwise all.
+func (r *membership) share() (lo, hi int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	i, n := slices.Index(r.shares.workers, db.owner), len(r.shares.workers)
+	i, n := slices.Index(r.shares.workers, r.db.owner), len(r.shares.workers)
 	if n == 0 {
 		return 0, places
 	}
@@ -56,7 +52,7 @@ func (db *DB) share() (lo, hi int) {
 // holds reports whether no other process should be performing work at place:
 // it is in this one's share, its lease is fresh, and the previous holder has
 // left or has since renewed its lease, which is when it notices.
-func (r *roster) holds(place int) bool {
+func (r *membership) holds(place int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s, self := &r.shares, r.db.owner
@@ -64,5 +60,18 @@ func (r *roster) holds(place int) bool {
 		return false
 	}
 	previous := workerAt(s.previous, place)
-	return previous == self || !slices.Contains(s.workers, previous) || r.members[previous].since.Sub(s.changed) > 2*r.beat()
+	return previous == self || !slices.Contains(s.workers, previous) || r.members[previous].since.Sub(s.changed) > 2*r.db.heartbeat()
+}
+
+func (r *membership) whileHolding(ctx context.Context, place int) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if !r.holds(place) {
+		cancel()
+	}
+	go func() {
+		defer cancel()
+		for sleep(ctx, r.db.heartbeat()/4) == nil && r.holds(place) {
+		}
+	}()
+	return ctx, cancel
 }

@@ -22,42 +22,35 @@ type Snapshot struct {
 	// inStore tells a panic of the store's from one of an observer's.
 	inStore bool
 
+	arena    arena
+	key      []byte // scratch space, at first in shortKey
+	shortKey [64]byte
+	journal  map[string]journalPart
+
 	// On the one-step path:
-	epoch *epoch
+	generation *generation
 	// On the two-phase path:
-	activity     *activity
-	fetched      map[string]version
+	open         *openSnapshot
+	fetched      map[string]cellVersion
 	fetchedBytes int
-	journal      map[string]journalPart
 }
 
 const (
 	firstPage   = 64
 	largestPage = 2048
-	// rememberedBytes bounds what a snapshot keeps to save round trips, beyond its last fetch.
-	rememberedBytes = 32 << 20
 )
 
-func (s *Snapshot) begin(ctx context.Context, db *DB) (err error) {
+func (s *Snapshot) begin(ctx context.Context, db *DB) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if !db.inUse.TryRLock() {
 		return ErrClosed
 	}
-	s.db, s.ctx = db, ctx
-	if db.local != nil {
-		s.epoch, err = db.local.join(s.writes != nil)
-	} else {
-		s.activity, err = db.active.begin(ctx, &db.oracle)
-	}
-	switch {
-	case err != nil:
+	s.db, s.ctx, s.key = db, ctx, s.shortKey[:0]
+	err := db.path.begin(s)
+	if err != nil {
 		db.inUse.RUnlock()
-	case s.epoch != nil:
-		s.ts = s.epoch.ts
-	default:
-		s.ts = s.activity.start
 	}
 	return err
 }
@@ -66,20 +59,15 @@ func (s *Snapshot) end() {
 	if s.inStore {
 		s.db.storePanicked.Store(true)
 	}
-	if s.epoch != nil {
-		s.db.local.leave(s.epoch, s.writes != nil)
-	}
-	if s.activity != nil {
-		s.db.active.end(s.activity)
-	}
+	s.db.path.end(s)
 	s.err = ErrClosed
 	s.db.inUse.RUnlock()
 }
 
 // verdict prefers a failed read to the caller's error, which it may have caused.
 func (s *Snapshot) verdict(err error) error {
-	if s.err == nil && s.activity != nil {
-		s.err = s.db.checkSafePoint(s.ctx, s.ts)
+	if s.err == nil {
+		s.err = s.db.path.confirm(s)
 	}
 	if s.err != nil {
 		return s.err
@@ -106,14 +94,14 @@ func (s *Snapshot) Fail(err error) {
 
 // Get returns a copy of a cell's value, or nil if the cell is absent.
 // A transaction sees its own writes.
-func (s *Snapshot) Get(cell Cell) []byte {
-	key := cell.key()
+func (s *Snapshot) Get(cell Cell) []byte { return s.get(cell, s.reads.checks(cell)) }
+
+func (s *Snapshot) get(cell Cell, checked bool) []byte {
+	key := s.keyOf(cell)
 	if m := s.writes.find(key); m != nil && !m.readOnly() && s.err == nil {
-		return bytes.Clone(m.value())
+		return s.arena.clone(m.value())
 	}
-	value := s.stored(key).value
-	s.reads.add(cell, key, value != nil)
-	return value
+	return s.stored(key, checked).value
 }
 
 // GetMany is [Snapshot.Get] for many cells, in one round trip.
@@ -127,7 +115,7 @@ func (s *Snapshot) GetMany(cells []Cell) [][]byte {
 }
 
 // Remote reports whether reads are round trips, so that prefetching pays.
-func (s *Snapshot) Remote() bool { return s.db.roster != nil }
+func (s *Snapshot) Remote() bool { return s.db.shared }
 
 // Prefetch reads cells in one round trip, so that getting them takes none.
 // It costs nothing on an embedded store.
@@ -157,17 +145,11 @@ func (s *Snapshot) PrefetchRows(rows []string, columns ...Column) {
 }
 
 // stored returns the committed version of a cell.
-func (s *Snapshot) stored(key string) (v version) {
-	switch {
-	case s.err != nil:
-	case s.epoch != nil:
+func (s *Snapshot) stored(key cellKey, checked bool) (v cellVersion) {
+	if s.err == nil {
 		s.inStore = true
-		v, s.err = s.lookup(key)
+		v, s.err = s.db.path.get(s, key, checked)
 		s.inStore = false
-	default:
-		s.fetch([]string{key})
-		v = s.fetched[key]
-		v.value = bytes.Clone(v.value)
 	}
 	return v
 }
@@ -201,8 +183,8 @@ func (s *Snapshot) Scan(r Range) iter.Seq2[Cell, []byte] {
 }
 
 // scanStored yields the committed cells of r by key.
-func (s *Snapshot) scanStored(r Range) iter.Seq2[string, version] {
-	return func(yield func(string, version) bool) {
+func (s *Snapshot) scanStored(r Range) iter.Seq2[string, cellVersion] {
+	return func(yield func(string, cellVersion) bool) {
 		for lo, limit := r.lo, firstPage; lo < r.hi && s.err == nil; limit = min(4*limit, largestPage) {
 			s.inStore = true
 			records, more, err := s.page(lo, r.hi, limit)

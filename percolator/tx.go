@@ -3,7 +3,6 @@ package percolator
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 )
@@ -13,10 +12,11 @@ import (
 // for that moment.
 type Tx struct {
 	*Snapshot
-	tags    tagSet
-	watched []Cell
-	cleared []*note
-	encoded []byte // scratch space for typed columns
+	tags     tagSet
+	watched  []Cell
+	cleared  []*note
+	byWorker bool   // a worker runs it, and will look for more work right after
+	encoded  []byte // scratch space for typed columns
 
 	// Held here so that a small transaction is one allocation.
 	snapshot Snapshot
@@ -55,13 +55,13 @@ func (tx *Tx) Delete(cell Cell) {
 // cell that a decision rests on to rule out write skew.
 func (tx *Tx) Lock(cell Cell) {
 	if tx.allowed(cell, 0) {
-		tx.noteWatched(cell, tx.writes.put(mutation{key: cell.key()}))
+		tx.noteWatched(cell, tx.writes.put(&tx.arena, tx.keyOf(cell), nil))
 	}
 }
 
 // put writes to any table, the engine's own included. A nil value deletes.
 func (tx *Tx) put(cell Cell, value []byte) {
-	tx.noteWatched(cell, tx.writes.put(mutation{key: cell.key(), record: encodePlain(value)}))
+	tx.noteWatched(cell, tx.writes.put(&tx.arena, tx.keyOf(cell), encodePlain(&tx.arena, value)))
 }
 
 func (tx *Tx) noteWatched(cell Cell, first bool) {
@@ -97,21 +97,12 @@ func (tx *Tx) empty() bool {
 
 func (tx *Tx) commit() error {
 	tx.notifyWatchers()
-	if tx.Fail(tx.usable()); tx.err != nil {
+	tx.Fail(tx.usable())
+	if tx.err != nil {
 		return tx.err
 	}
 	tx.inStore = true
-	if local := tx.db.local; local != nil {
-		return local.commit(tx)
-	}
-	tx.sealNotes(tx.ts)
-	c := twoPhase{db: tx.db, activity: tx.activity, snapshot: tx.ts, reads: tx.onlyRead()}
-	err := c.commit(tx.ctx, tx.writes.sorted(), c.commitPrimary)
-	// A commit in doubt may have left notes, and only a scan can tell.
-	if err == nil || errors.Is(err, ErrUnknownOutcome) {
-		tx.db.backlog.committed(tx, c.commitAt)
-	}
-	return err
+	return tx.db.path.commit(tx)
 }
 
 // notifyWatchers notifies the observers of each watched cell that really changes.
@@ -119,11 +110,12 @@ func (tx *Tx) commit() error {
 func (tx *Tx) notifyWatchers() {
 	tx.Prefetch(tx.watched...)
 	for _, cell := range tx.watched {
-		m := tx.writes.find(cell.key())
+		key := tx.keyOf(cell)
+		m := tx.writes.find(key)
 		if m.readOnly() {
 			continue
 		}
-		before, after := tx.stored(m.key).value, m.value()
+		before, after := tx.stored(key, false).value, m.value()
 		if (before == nil) == (after == nil) && bytes.Equal(before, after) {
 			m.record = nil
 			continue

@@ -59,7 +59,7 @@ func (db *DB) wait(ctx context.Context, f workFilter) error {
 
 func (db *DB) awaitProgress(ctx context.Context, progress <-chan struct{}, lookTook time.Duration) error {
 	var poll <-chan time.Time
-	if db.local == nil {
+	if !db.backlog.counted.Load() {
 		// Each look is a scan, so keep looking to a small share of the time.
 		if err := sleep(ctx, 4*lookTook); err != nil {
 			return err
@@ -126,17 +126,17 @@ func (db *DB) PendingTags(ctx context.Context) ([]Tag, error) {
 }
 
 func (db *DB) pending(ctx context.Context, f workFilter) (pending bool, err error) {
-	if db.local == nil {
+	if err := db.path.loadBacklog(ctx); err != nil {
+		return false, err
+	}
+	b := db.backlog
+	if !b.counted.Load() {
 		// A run clears its notes and sends the next in one transaction, so a snapshot cannot miss both.
 		err := db.View(ctx, func(s *Snapshot) error {
 			pending = s.anyNote(f)
 			return nil
 		})
 		return pending, err
-	}
-	b := db.backlog
-	if err := b.load(ctx); err != nil {
-		return false, err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -149,7 +149,7 @@ func (s *Snapshot) HasWork(observer string) bool {
 	if o == nil {
 		return false
 	}
-	for range s.notes(Table(o.notifyTable)) {
+	for range s.notesOf(o, Table(o.notifyTable)) {
 		return true
 	}
 	return o.anyParked(s)

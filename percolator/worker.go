@@ -22,7 +22,7 @@ func (db *DB) run(ctx context.Context, catchUp *workFilter) error {
 	return db.whileOpen(func() error {
 		ctx, cancel := db.untilClosed(ctx)
 		defer cancel()
-		if err := db.backlog.load(ctx); err != nil && ctx.Err() == nil {
+		if err := db.path.loadBacklog(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
 		defer context.AfterFunc(ctx, db.backlog.wake)()
@@ -32,12 +32,8 @@ func (db *DB) run(ctx context.Context, catchUp *workFilter) error {
 			runnable = catchUp.observer
 		}
 		var workers sync.WaitGroup
-		if db.roster != nil {
-			if catchUp == nil {
-				db.roster.working.Add(1)
-				defer db.roster.working.Add(-1)
-			}
-			db.report("renew the lease", db.roster.renew(ctx))
+		defer db.peers.startWork(ctx, catchUp == nil)()
+		if db.shared {
 			workers.Go(func() { db.poll(ctx) })
 		}
 		for range db.options.Workers {
@@ -105,7 +101,7 @@ func (db *DB) process(ctx context.Context, taken *batch, try func(context.Contex
 			db.report("run observer "+q.Name, err)
 			tries += 4
 			for _, t := range taken.tasks {
-				doubt(t.taken)
+				markUnsure(t.taken)
 			}
 			continue
 		}
@@ -114,8 +110,8 @@ func (db *DB) process(ctx context.Context, taken *batch, try func(context.Contex
 	db.backlog.finish(taken, done)
 }
 
-// doubt marks notes that a commit of unknown outcome may have cleared.
-func doubt(notes []*note) {
+// markUnsure marks notes that a commit of unknown outcome may have cleared.
+func markUnsure(notes []*note) {
 	for _, n := range notes {
 		n.scanned = true
 	}
@@ -126,8 +122,9 @@ func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int,
 	runs := 0
 	err = db.attempt(ctx, func(tx *Tx) error {
 		began := time.Now()
+		tx.byWorker = true
 		if !o.UncheckedReads {
-			tx.reads = &readSet{observer: o, present: map[string]bool{}}
+			tx.reads = &readSet{observer: o}
 		}
 		o.prefetch(tx, tasks)
 		anyParked := o.anyParked(tx.Snapshot)
@@ -143,7 +140,7 @@ func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int,
 			if done++; ran {
 				runs++
 			}
-			if tx.size() > batchBytes || db.roster == nil && time.Since(began) > batchTime {
+			if tx.size() > batchBytes || !db.shared && time.Since(began) > batchTime {
 				break
 			}
 		}
@@ -156,7 +153,7 @@ func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int,
 }
 
 func (o *observer) prefetch(tx *Tx, tasks []task) {
-	if tx.db.roster == nil {
+	if !tx.Remote() {
 		return
 	}
 	var keys []string
@@ -179,15 +176,21 @@ func (o *observer) prefetch(tx *Tx, tasks []task) {
 
 // present returns the notes that the snapshot has.
 func (s *Snapshot) present(notes []*note) []*note {
-	return slices.DeleteFunc(slices.Clone(notes), func(n *note) bool { return n.scanned && s.stored(n.key).value == nil })
+	gone := func(n *note) bool { return n.scanned && s.stored(cellKey{bytes: []byte(n.key)}, false).value == nil }
+	if !slices.ContainsFunc(notes, func(n *note) bool { return n.scanned }) {
+		return slices.Clip(notes)
+	}
+	return slices.DeleteFunc(slices.Clone(notes), gone)
 }
 
 func messagesOf(notes []*note) (messages [][]byte) {
-	if len(notes) == 1 {
-		return notes[0].messages
-	}
+	count := 0
 	for _, n := range notes {
-		messages = append(messages, n.messages...)
+		count += n.messages
+	}
+	messages = slices.Grow(messages, count)
+	for _, n := range notes {
+		messages = slices.AppendSeq(messages, n.all)
 	}
 	return messages
 }
@@ -212,7 +215,7 @@ func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err err
 		if more {
 			tx.Notify(o.Name, t.name)
 		}
-		return true, guard(tx.Snapshot, func() error { return o.Receive(tx, t.name, messagesOf(notes), more) })
+		return true, catchPanic(tx.Snapshot, func() error { return o.Receive(tx, t.name, messagesOf(notes), more) })
 	}
 	newest, changed := o.acknowledge(tx, t.name)
 	if !changed && !slices.ContainsFunc(notes, isWeak) {
@@ -221,7 +224,7 @@ func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err err
 	if changed && (more || newest > t.taken[len(t.taken)-1].asOf) {
 		o.adoptTags(tx, t.name)
 	}
-	return true, guard(tx.Snapshot, func() error { return o.Run(tx, t.name) })
+	return true, catchPanic(tx.Snapshot, func() error { return o.Run(tx, t.name) })
 }
 
 // adoptTags is for a run that may see changes whose notes it has not taken. The
@@ -234,9 +237,9 @@ func (o *observer) adoptTags(tx *Tx, row string) {
 
 func isWeak(n *note) bool { return n.weak }
 
-// guard turns an observer's panic into an error. A panic inside the store goes
+// catchPanic turns an observer's panic into an error. A panic inside the store goes
 // on, since the store's state is then unknown.
-func guard(s *Snapshot, call func() error) (err error) {
+func catchPanic(s *Snapshot, call func() error) (err error) {
 	defer func() {
 		if s.inStore || s.db.storePanicked.Load() {
 			return

@@ -25,7 +25,7 @@ import (
 // to learn which of them holds.
 type twoPhase struct {
 	db       *DB
-	activity *activity
+	open     *openSnapshot
 	snapshot Timestamp       // what the transaction read at
 	reads    map[string]bool // to be checked: by key, whether the cell was present
 
@@ -92,8 +92,8 @@ func (c *twoPhase) checkCells(ctx context.Context, writes []mutation) ([]cellRec
 }
 
 func (c *twoPhase) prewrite(ctx context.Context, writes []mutation, records []cellRecord) error {
-	start := c.activity.start
-	chunks := chunker{start: start, shared: c.db.roster != nil}
+	start := c.open.start
+	chunks := chunker{start: start, shared: c.db.shared}
 	var journal, locks []store.Write
 	var part journalPart
 	partBytes := 0
@@ -163,7 +163,7 @@ func (c *twoPhase) commitPrimary(ctx context.Context) error {
 	})
 	// This must follow the prewrite, which may have landed only because the
 	// collector had taken a rollback mark or a deletion out of its way.
-	expired := c.db.checkSafePoint(ctx, c.activity.start)
+	expired := c.db.checkSafePoint(ctx, c.open.start)
 	if err := errors.Join(both.Wait(), expired); err != nil {
 		return err
 	}
@@ -187,7 +187,7 @@ func (c *twoPhase) replacePrimary(ctx context.Context, commit Timestamp) error {
 func (c *twoPhase) resolveDoubt(ctx context.Context, cause error) error {
 	ctx, cancel := c.detach(ctx)
 	defer cancel()
-	start := c.activity.start
+	start := c.open.start
 	for tries := 0; backOff(ctx, 2*tries) == nil; tries++ {
 		outcomes, err := c.db.decide(ctx, map[Timestamp]bool{start: true})
 		if err != nil {

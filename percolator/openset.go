@@ -26,8 +26,8 @@ func (i *idleness) exceeds(age time.Duration) bool {
 	return time.Since(i.since) > age
 }
 
-// activity is an open snapshot or transaction on the two-phase path.
-type activity struct {
+// openSnapshot is an open snapshot or transaction on the two-phase path.
+type openSnapshot struct {
 	floor Timestamp // at most start, and known before it
 	start Timestamp
 	idle  idleness
@@ -35,7 +35,7 @@ type activity struct {
 }
 
 // touch notes that the activity is alive, unless it is too late.
-func (a *activity) touch() bool {
+func (a *openSnapshot) touch() bool {
 	select {
 	case <-a.ended:
 		return false
@@ -45,19 +45,19 @@ func (a *activity) touch() bool {
 	}
 }
 
-// activeSet holds back the safe point, and tells live locks of this process from abandoned ones.
-type activeSet struct {
+// openSet holds back the safe point, and tells live locks of this process from abandoned ones.
+type openSet struct {
 	mu      sync.Mutex
-	all     map[*activity]struct{}
-	byStart map[Timestamp]*activity
+	all     map[*openSnapshot]struct{}
+	byStart map[Timestamp]*openSnapshot
 }
 
 // begin registers before it takes a timestamp, or the safe point could pass it in between.
-func (s *activeSet) begin(ctx context.Context, o *oracle) (*activity, error) {
-	a := &activity{floor: Timestamp(o.latest.Load()), ended: make(chan struct{})}
+func (s *openSet) begin(ctx context.Context, o *oracle) (*openSnapshot, error) {
+	a := &openSnapshot{floor: Timestamp(o.latest.Load()), ended: make(chan struct{})}
 	s.mu.Lock()
 	if s.all == nil {
-		s.all, s.byStart = map[*activity]struct{}{}, map[Timestamp]*activity{}
+		s.all, s.byStart = map[*openSnapshot]struct{}{}, map[Timestamp]*openSnapshot{}
 	}
 	s.all[a] = struct{}{}
 	s.mu.Unlock()
@@ -76,13 +76,13 @@ func (s *activeSet) begin(ctx context.Context, o *oracle) (*activity, error) {
 	return a, nil
 }
 
-func (s *activeSet) end(a *activity) {
+func (s *openSet) end(a *openSnapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.remove(a)
 }
 
-func (s *activeSet) remove(a *activity) {
+func (s *openSet) remove(a *openSnapshot) {
 	if _, open := s.all[a]; open {
 		delete(s.all, a)
 		delete(s.byStart, a.start)
@@ -90,13 +90,13 @@ func (s *activeSet) remove(a *activity) {
 	}
 }
 
-func (s *activeSet) find(start Timestamp) *activity {
+func (s *openSet) find(start Timestamp) *openSnapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.byStart[start]
 }
 
-func (s *activeSet) expire(age time.Duration) {
+func (s *openSet) expire(age time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for a := range s.all {
@@ -107,7 +107,7 @@ func (s *activeSet) expire(age time.Duration) {
 }
 
 // floor returns a timestamp below which this process has nothing open, and never will.
-func (s *activeSet) floor(ctx context.Context, o *oracle) (Timestamp, error) {
+func (s *openSet) floor(ctx context.Context, o *oracle) (Timestamp, error) {
 	floor, err := o.timestamp(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
