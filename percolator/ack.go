@@ -26,29 +26,23 @@ func (a *Ack) Wire(c *wire.Codec) {
 
 func (o *observer) ackCell(row string) Cell { return Cell{Table: o.ackTable, Row: row} }
 
-// acknowledge reports whether the watched cells of row have changed since the
-// last run, and if so writes the ack, on which two runs for one change conflict.
-// A row with no watched cells has no ack, so acks never outlive their rows.
-// It also returns the newest change to those cells, as far as that is known.
-func (o *observer) acknowledge(tx *Tx, row string) (newest Timestamp, changed bool) {
-	if len(o.Watch) == 0 {
-		return 0, false
-	}
-	ack := Ack{Version: o.Version, Seen: make([]Timestamp, len(o.Watch)), columns: o.columns}
-	for i, column := range o.Watch {
+// nextAck returns the ack that a run on row writes, on which two runs for one
+// change conflict, and whether it differs from the last. A row with no watched
+// cells has a nil ack, so acks never outlive their rows. It also returns the
+// newest change to those cells, as far as that is known.
+func (o *observer) nextAck(tx *Tx, row string) (value []byte, newest Timestamp, changed bool) {
+	ack := &Ack{Version: o.Version, Seen: make([]Timestamp, 0, len(o.Watch)), columns: o.columns}
+	for _, column := range o.Watch {
 		v := tx.stored(tx.keyOf(column.At(row)), false)
-		if newest = max(newest, v.commit); v.value != nil {
-			ack.Seen[i] = v.commit
+		newest = max(newest, v.commit)
+		if v.value == nil {
+			v.commit = 0
 		}
+		ack.Seen = append(ack.Seen, v.commit)
 	}
-	var value []byte
 	if slices.Max(ack.Seen) != 0 {
-		tx.encoded = wire.Append(tx.encoded[:0], &ack)
-		value = tx.encoded
+		tx.encoded = wire.Append(tx.encoded[:0], ack)
+		value = tx.arena.clone(tx.encoded)
 	}
-	if bytes.Equal(tx.get(o.ackCell(row), false), value) {
-		return newest, false
-	}
-	tx.put(o.ackCell(row), value)
-	return newest, true
+	return value, newest, !bytes.Equal(tx.get(o.ackCell(row), false), value)
 }

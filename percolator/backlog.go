@@ -51,6 +51,7 @@ type queue struct {
 	complete bool // rows holds every stored note
 	unseen   bool // the store may have notes that a scan would find
 	scanning bool // bars another scan of a shared store, which would only wait on the same locks
+	lapped   bool // a scan has got round since the last survey was considered
 	heldBack bool // a scan passed over notes that must run last, and another is due
 }
 

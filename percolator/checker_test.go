@@ -18,6 +18,7 @@ const (
 
 var (
 	errIsolation = errors.New("snapshot isolation is broken")
+	errReads     = errors.New("a run committed on a stale read")
 	errRuns      = errors.New("one run for each change is broken")
 )
 
@@ -27,6 +28,7 @@ type history struct {
 	transactions []*transaction // by number
 	final        [lists][]byte
 	runs         []run
+	climbs       []int // the height that each committed run of the climber reached
 }
 
 type transaction struct {
@@ -77,6 +79,11 @@ func (h history) check() error {
 	}
 	if err := h.checkRuns(); err != nil {
 		return fmt.Errorf("%w: %w", errRuns, err)
+	}
+	for i, height := range slices.Sorted(slices.Values(h.climbs)) {
+		if height != i+1 {
+			return fmt.Errorf("%w: run %d reached height %d", errReads, i+1, height)
+		}
 	}
 	return nil
 }

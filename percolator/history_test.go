@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -70,6 +71,26 @@ func (r *recorder) witness() percolator.Observer {
 	return percolator.Observer{Name: "witness", Watch: []percolator.Column{{Table: "lists"}}, Run: func(tx *percolator.Tx, row string) error {
 		length := len(tx.Get(cellOf("lists", row))) / idBytes
 		tx.Set(cellOf("runs", fmt.Sprint(r.runs.Add(1))), fmt.Append(nil, row, " ", length))
+		return nil
+	}}
+}
+
+// climber reads every list's height, and sets its own to one above the highest. Its runs on
+// two lists write no cell in common, so only the read check keeps them from the same height.
+func (r *recorder) climber() percolator.Observer {
+	return percolator.Observer{Name: "climber", Watch: []percolator.Column{{Table: "lists"}}, Batch: 1, Run: func(tx *percolator.Tx, row string) error {
+		var heights []percolator.Cell
+		for i := range lists {
+			heights = append(heights, cellOf("heights", strconv.Itoa(i)))
+		}
+		tx.Prefetch(heights...)
+		highest := 0
+		for _, cell := range heights {
+			highest = max(highest, numberIn(tx.Snapshot, cell))
+		}
+		runtime.Gosched()
+		tx.Set(cellOf("heights", row), fmt.Append(nil, highest+1))
+		tx.Set(cellOf("climbs", fmt.Sprint(r.runs.Add(1))), fmt.Append(nil, highest+1))
 		return nil
 	}}
 }
@@ -140,7 +161,7 @@ func (r *recorder) disturb(p *process, mayStop bool) applier {
 
 // session opens the store and has clients work for a while, or until a failed commit halts the DB.
 func (r *recorder) session(length time.Duration) {
-	a, b := r.pair(r.witness())
+	a, b := r.pair(r.witness(), r.climber())
 	a.onApply.Store(new(r.disturb(a, r.shared)))
 	b.onApply.Store(new(r.disturb(b, false)))
 	a.onCommit.Store(new(func(commit func() error) error {
@@ -173,11 +194,16 @@ func (r *recorder) session(length time.Duration) {
 // finish lets the observer catch up, and reads the final state.
 func (r *recorder) finish() {
 	r.options.Lease = 2 * time.Second
-	p := r.open(r.witness()).start()
+	p := r.open(r.witness(), r.climber()).start()
 	p.wait()
 	p.view(func(s *percolator.Snapshot) {
 		r.history.final, _ = readLists(s, true)
-		r.history.runs = nil
+		r.history.runs, r.history.climbs = nil, nil
+		for _, value := range s.Scan(percolator.Table("climbs")) {
+			height, err := strconv.Atoi(string(value))
+			s.Fail(err)
+			r.history.climbs = append(r.history.climbs, height)
+		}
 		for _, value := range s.Scan(percolator.Table("runs")) {
 			var seen run
 			_, err := fmt.Sscan(string(value), &seen.list, &seen.length)

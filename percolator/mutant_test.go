@@ -21,7 +21,10 @@ var mutants = []mutant{
 	{"one-step conflict check", "onestep.go", "first, found := slices.BinarySearchFunc(p.history", "return nil", "TestHistory$/one-step", errIsolation.Error()},
 	{"two-phase conflict check", "twophase.go", "if record.locked() || max(", "record.write.Commit, record.readLocked = 0, 0", "TestHistory$/two-phase", errIsolation.Error()},
 	{"rollback mark", "cleanup.go", "results, err := apply(ctx, db.store, marks)", "for i := range marks { marks[i].Value = nil }", "TestHistory$/shared", errIsolation.Error()},
-	{"ack", "ack.go", "if bytes.Equal(tx.get(o.ackCell(row), false), value)", "return newest, true", "TestHistory$/two-phase", errRuns.Error()},
+	{"ack", "ack.go", "return value, newest, !bytes.Equal(", "return nil, newest, true", "TestHistory$/two-phase", errRuns.Error()},
+	{"one-step read check", "onestepread.go", "if checked {", "checked = false", "TestHistory$/one-step", errReads.Error()},
+	{"two-phase read check", "readcheck.go", "if len(c.reads) == 0 {", "return nil", "TestHistory$/two-phase", errReads.Error()},
+	{"read check in a join", "worker.go", "if !o.UncheckedReads {", "o.UncheckedReads = true", "TestJoinNeedsNoLock/one-step", "the joined region"},
 	{"sync", "db.go", "return db.whileOpen(func() error { return db.store.Sync(ctx) })", "return nil", "TestPowerCuts/one-step", "was told of commit"},
 }
 

@@ -48,9 +48,9 @@ type Observer struct {
 	Batch int
 	// Serial runs one transaction at a time, for an observer whose runs would all conflict.
 	Serial bool
-	// Patience is how long rows may wait, on the one-step path, while their job has
-	// work for observers without it. On a shared store it is the least pause between two
-	// small batches. More changes then share a run. Default: none.
+	// Patience is how long rows may wait while their job, or on a shared store
+	// their process, has work for observers without it. More changes then share a
+	// run. Default: none.
 	Patience time.Duration
 	// Last holds a row back until no other kind of observer has work with any of its tags.
 	Last bool

@@ -34,13 +34,20 @@ type scanner struct {
 	claimed  int
 	weight   int
 	heldBack map[tagSet]bool
+	// rowsByJob is set in a survey, which claims only a few rows of each job and goes on to the end.
+	rowsByJob map[tagSet]int
+}
+
+func newScanner(q *queue) *scanner {
+	return &scanner{Snapshot: &Snapshot{}, queue: q, heldBack: map[tagSet]bool{}}
 }
 
 func (db *DB) scan(ctx context.Context, q *queue) {
-	sc, began := scanner{Snapshot: &Snapshot{}, queue: q, heldBack: map[tagSet]bool{}}, time.Now()
+	sc, began := newScanner(q), time.Now()
 	lapped, err := sc.run(ctx, db)
 	rest := min(restPerLook*time.Since(began), idlePoll)
-	if db.report("scan notifications", err); err != nil {
+	if err != nil {
+		db.report("scan notifications", err)
 		_ = sleep(ctx, idlePoll)
 	}
 	b := db.backlog
@@ -49,8 +56,9 @@ func (db *DB) scan(ctx context.Context, q *queue) {
 	// Each transaction on a shared store costs round trips, so after a small batch
 	// more notes are left to gather: the longer, the slower the store has become.
 	few := sc.claimed > 0 && sc.claimed < scanRows && sc.weight < batchBytes/16
-	if q.scanning = q.scanning && few; q.scanning {
-		time.AfterFunc(max(q.Patience, rest), func() { b.allowScan(q) })
+	q.scanning, q.lapped = q.scanning && few, q.lapped || lapped
+	if q.scanning {
+		time.AfterFunc(rest, func() { b.allowScan(q, began.Add(q.Patience)) })
 	}
 	if !q.heldBack && slices.Contains(slices.Collect(maps.Values(sc.heldBack)), true) {
 		q.heldBack = true
@@ -90,10 +98,14 @@ func (sc *scanner) claimRange(r Range) bool {
 				}
 				c, passed = chunk{}, 0
 			}
-			if row = n.row; !c.full(n.observer) {
+			row = n.row
+			if !c.full(n.observer) {
 				n.scanned = true
 				c.add(n)
-			} else if passed++; passed == stepOver || len(n.packed) > noteBytes/2 {
+				continue
+			}
+			passed++
+			if passed == stepOver || len(n.packed) > noteBytes/2 {
 				r, again = r.After(n.observer.notifyRow(row)), true
 				break
 			}
@@ -105,8 +117,9 @@ func (sc *scanner) claimRange(r Range) bool {
 // claim puts one row's notes in the backlog, and reports whether to go on.
 // None that had committed at asOf is left before them.
 func (sc *scanner) claim(c chunk, truncated bool, asOf Timestamp) bool {
-	b, q := sc.db.backlog, sc.queue
-	if sc.holdsBack(c.notes) {
+	b, q, tags := sc.db.backlog, sc.queue, c.tags()
+	survey := sc.rowsByJob != nil
+	if sc.rowsByJob[tags] >= surveyRows || sc.holdsBack(tags) {
 		return true
 	}
 	b.mu.Lock()
@@ -115,7 +128,10 @@ func (sc *scanner) claim(c chunk, truncated bool, asOf Timestamp) bool {
 		return false
 	}
 	if q.rows[c.notes[0].row] != nil {
-		return sc.claimed == 0
+		return sc.claimed == 0 || survey
+	}
+	if survey {
+		sc.rowsByJob[tags]++
 	}
 	for _, n := range c.notes {
 		b.add(q, n).truncated = truncated
@@ -130,13 +146,9 @@ func (sc *scanner) claim(c chunk, truncated bool, asOf Timestamp) bool {
 }
 
 // holdsBack does for Last observers on the two-phase path what counts do on the other.
-func (sc *scanner) holdsBack(notes []*note) bool {
+func (sc *scanner) holdsBack(tags tagSet) bool {
 	if !sc.queue.Last || sc.db.backlog.counted.Load() {
 		return false
-	}
-	var tags tagSet
-	for _, n := range notes {
-		tags = tags.union(n.tags)
 	}
 	held, known := sc.heldBack[tags]
 	if !known {
@@ -157,9 +169,17 @@ func (b *backlog) markUnseen(q *queue) {
 	b.work.Broadcast()
 }
 
-func (b *backlog) allowScan(q *queue) {
+// allowScan ends the pause after a small batch. A patient observer's lasts until the deadline, while the others are busy.
+func (b *backlog) allowScan(q *queue, deadline time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	busy := slices.ContainsFunc(b.queues, func(other *queue) bool {
+		return eager(other.observer) && (other.running > 0 || other.unseen && b.runs > 0)
+	})
+	if busy && time.Now().Before(deadline) {
+		time.AfterFunc(busyPoll, func() { b.allowScan(q, deadline) })
+		return
+	}
 	q.scanning = false
 	b.work.Broadcast()
 }
@@ -168,7 +188,8 @@ func (b *backlog) allowScan(q *queue) {
 func (db *DB) poll(ctx context.Context) {
 	for pause := busyPoll; sleep(ctx, pause) == nil; {
 		began := time.Now()
-		if pause = min(2*pause, idlePoll); db.lookAtShare(ctx) {
+		pause = min(2*pause, idlePoll)
+		if db.lookAtShare(ctx) {
 			pause = busyPoll
 		}
 		pause = max(pause, min(restPerLook*time.Since(began), db.heartbeat()))
@@ -180,13 +201,15 @@ func (db *DB) poll(ctx context.Context) {
 func (db *DB) lookAtShare(ctx context.Context) (busy bool) {
 	for from := notifyRange.lo; ; {
 		records, _, err := db.store.Scan(ctx, from, notifyRange.hi, 1)
-		if db.report("look for notifications", err); len(records) == 0 {
+		db.report("look for notifications", err)
+		if len(records) == 0 {
 			return busy
 		}
 		key := records[0].Key
 		cell := cellOf(key)
 		o := db.observerOf(cell)
-		if from = Table(cell.Table).hi; o == nil {
+		from = Table(cell.Table).hi
+		if o == nil {
 			continue
 		}
 		busy = true

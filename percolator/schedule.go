@@ -19,11 +19,33 @@ const (
 	fairTurn = 12
 )
 
-// lane holds the waiting rows that have one set of tags. Jobs take turns, so a
-// small job passes a large one, and a transaction never mixes their tags.
+// How work is scheduled.
+//
+// A commit stores its notes and hands them to the [backlog]. There they gather by
+// observer and row, and a row that can run waits in the [jobQueue] of its tags.
+// A worker that calls [backlog.next] then goes through these steps:
+//
+//  1. If an observer has nothing in memory and may have notes in the store, it scans for them.
+//  2. Otherwise it takes the job whose turn it is, so a small job passes a large one.
+//  3. Within the job it takes the first observer, in the order given to Open, that has
+//     rows and need not wait: for Serial, Last or Patience. Now and then it starts with a
+//     later observer, so that none starves, and when memory is short with the heaviest.
+//  4. It takes up to Batch of those rows, each with a chunk of its notes, and runs them in
+//     one transaction, which also deletes the notes. What fails goes back to wait.
+//
+// A row is with one worker at a time, except for Perform, and its notes stay in order.
+// A batch comes from one job, so the notes that it sends carry no other job's tags.
+//
+// For example, a crawl has 10,000 rows waiting for "extract" when an edit adds one.
+// A worker takes 256 of the crawl's rows, and the next takes the edit's one. That run
+// notifies "count", with the edit's tag. After one more batch of the crawl it is the
+// edit's turn again, "count" runs, and a Wait for that tag returns. Had the edit been
+// to one of the crawl's rows, that row would have moved to a third job, with both tags.
+
+// jobQueue holds the waiting rows that have one set of tags.
 type jobQueue struct {
 	tags  tagSet
-	ready [][]*rowState // by observer; a row whose lane is another has moved on
+	ready [][]*rowState // by observer; a row whose job is another has moved on
 	due   []time.Time   // by observer: when its patience runs out
 	turn  int
 }
@@ -42,7 +64,7 @@ type task struct {
 	more  bool
 }
 
-// schedule puts a row in its lane if it can run, and forgets it if it is done.
+// schedule puts a row in its job's queue if it can run, and forgets it if it is done.
 func (b *backlog) schedule(q *queue, row *rowState) {
 	switch {
 	case row.resting:
@@ -51,7 +73,8 @@ func (b *backlog) schedule(q *queue, row *rowState) {
 		q.unseen = !q.complete
 	case len(row.notes) == 0, row.running == performsPerRow, row.running > 0 && q.Perform == nil:
 	case row.job == nil || row.job.tags != row.tags:
-		if row.job = b.jobs[row.tags]; row.job == nil {
+		row.job = b.jobs[row.tags]
+		if row.job == nil {
 			row.job = &jobQueue{tags: row.tags, ready: make([][]*rowState, len(b.queues)), due: make([]time.Time, len(b.queues))}
 			b.jobs[row.tags], b.turns = row.job, append(b.turns, row.job)
 		}
@@ -73,12 +96,13 @@ func (b *backlog) next(ctx context.Context, runnable func(*observer) bool) (*bat
 			return nil, q
 		}
 		for range len(b.turns) {
-			l := b.turns[0]
-			taken := b.takeFrom(l, runnable)
-			if b.turns = b.turns[1:]; slices.ContainsFunc(l.ready, func(rows []*rowState) bool { return len(rows) > 0 }) {
-				b.turns = append(b.turns, l)
+			job := b.turns[0]
+			taken := b.takeFrom(job, runnable)
+			b.turns = b.turns[1:]
+			if slices.ContainsFunc(job.ready, func(rows []*rowState) bool { return len(rows) > 0 }) {
+				b.turns = append(b.turns, job)
 			} else {
-				delete(b.jobs, l.tags)
+				delete(b.jobs, job.tags)
 			}
 			if taken != nil {
 				b.wakeIfMore()
@@ -111,27 +135,28 @@ func (b *backlog) toScan(runnable func(*observer) bool) *queue {
 // slow calls, must not hold up the others while there is room for more.
 func (b *backlog) dry(q *queue) bool {
 	return q.bytes == 0 || b.bytes < b.db.options.BacklogBytes &&
-		!slices.ContainsFunc(b.turns, func(l *jobQueue) bool { return len(l.ready[q.index]) > 0 })
+		!slices.ContainsFunc(b.turns, func(job *jobQueue) bool { return len(job.ready[q.index]) > 0 })
 }
 
 func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }
 
-func (b *backlog) takeFrom(l *jobQueue, runnable func(*observer) bool) *batch {
+func (b *backlog) takeFrom(job *jobQueue, runnable func(*observer) bool) *batch {
 	first, crowded := 0, b.bytes > b.db.options.BacklogBytes/2
-	if l.turn++; crowded {
+	job.turn++
+	if crowded {
 		first = b.heaviest().index
-	} else if l.turn%fairTurn == 0 {
-		first = l.turn / fairTurn
+	} else if job.turn%fairTurn == 0 {
+		first = job.turn / fairTurn
 	}
 	for i := range b.queues {
 		q := b.queues[(first+i)%len(b.queues)]
-		if len(l.ready[q.index]) == 0 || q.saturated() || !runnable(q.observer) {
+		if len(job.ready[q.index]) == 0 || q.saturated() || !runnable(q.observer) {
 			continue
 		}
-		if q.Last && b.anyCounted(b.ahead(l.tags)) || !crowded && b.canWait(l, q, runnable) {
+		if q.Last && b.anyCounted(b.ahead(job.tags)) || !crowded && b.canWait(job, q, runnable) {
 			continue
 		}
-		if taken := b.take(l, q); len(taken.tasks) > 0 {
+		if taken := b.take(job, q); len(taken.tasks) > 0 {
 			q.running++
 			return taken
 		}
@@ -140,15 +165,15 @@ func (b *backlog) takeFrom(l *jobQueue, runnable func(*observer) bool) *batch {
 }
 
 // canWait reports whether a patient observer's rows should give way.
-func (b *backlog) canWait(l *jobQueue, q *queue, runnable func(*observer) bool) bool {
-	if q.Patience == 0 || !q.complete || !b.anyOf(b.pending[l.tags], func(o *observer) bool { return eager(o) && runnable(o) }) {
+func (b *backlog) canWait(job *jobQueue, q *queue, runnable func(*observer) bool) bool {
+	if q.Patience == 0 || !q.complete || !b.anyOf(b.pending[job.tags], func(o *observer) bool { return eager(o) && runnable(o) }) {
 		return false
 	}
-	if l.due[q.index].IsZero() {
-		l.due[q.index] = time.Now().Add(q.Patience)
+	if job.due[q.index].IsZero() {
+		job.due[q.index] = time.Now().Add(q.Patience)
 		time.AfterFunc(q.Patience, b.wake)
 	}
-	return time.Now().Before(l.due[q.index])
+	return time.Now().Before(job.due[q.index])
 }
 
 // ahead selects the work that a Last row with these tags waits for. It needs b.mu.
@@ -162,11 +187,12 @@ func (b *backlog) ahead(tags tagSet) workFilter {
 
 func eager(o *observer) bool { return !o.Last && o.Patience == 0 }
 
-func (b *backlog) take(l *jobQueue, q *queue) *batch {
-	taken, ready := &batch{queue: q, tags: l.tags}, &l.ready[q.index]
+func (b *backlog) take(job *jobQueue, q *queue) *batch {
+	taken, ready := &batch{queue: q, tags: job.tags}, &job.ready[q.index]
 	for size := 0; len(*ready) > 0 && len(taken.tasks) < q.Batch && size < batchBytes; {
 		row := (*ready)[0]
-		if (*ready)[0], *ready = nil, (*ready)[1:]; row.job != l {
+		(*ready)[0], *ready = nil, (*ready)[1:]
+		if row.job != job {
 			continue
 		}
 		var c chunk
@@ -176,7 +202,8 @@ func (b *backlog) take(l *jobQueue, q *queue) *batch {
 		size += c.weight
 		b.weigh(q, -c.weight)
 		clear(row.notes[:len(c.notes)])
-		if row.notes = row.notes[len(c.notes):]; len(row.notes) == 0 {
+		row.notes = row.notes[len(c.notes):]
+		if len(row.notes) == 0 {
 			row.tags = ""
 		}
 		row.job = nil
@@ -197,6 +224,13 @@ func (c *chunk) add(n *note) {
 	c.notes = append(c.notes, n)
 	c.weight += n.weight()
 	c.messages += n.messages
+}
+
+func (c *chunk) tags() (tags tagSet) {
+	for _, n := range c.notes {
+		tags = tags.union(n.tags)
+	}
+	return tags
 }
 
 func (c *chunk) full(o *observer) bool {
@@ -238,7 +272,8 @@ func (b *backlog) putBack(q *queue, t task) {
 func (b *backlog) rest(q *queue, t task) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if t.failures++; t.failures >= b.db.options.Attempts {
+	t.failures++
+	if t.failures >= b.db.options.Attempts {
 		return false
 	}
 	t.resting, t.job = true, nil

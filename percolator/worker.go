@@ -36,6 +36,7 @@ func (db *DB) run(ctx context.Context, catchUp *workFilter) error {
 		if db.shared {
 			workers.Go(func() { db.poll(ctx) })
 		}
+		workers.Go(func() { db.findSmallJobs(ctx, runnable) })
 		for range db.options.Workers {
 			workers.Go(func() { db.work(ctx, runnable, &workers) })
 		}
@@ -95,7 +96,8 @@ func (db *DB) process(ctx context.Context, taken *batch, try func(context.Contex
 		default:
 			// A smaller batch is less likely to conflict, or to time out.
 			size = (size + 1) / 2
-			if tries++; errors.Is(err, ErrConflict) {
+			tries++
+			if errors.Is(err, ErrConflict) {
 				continue
 			}
 			db.report("run observer "+q.Name, err)
@@ -129,18 +131,24 @@ func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int,
 		o.prefetch(tx, tasks)
 		anyParked := o.anyParked(tx.Snapshot)
 		for i, t := range tasks {
-			ran, err := o.observeRow(tx, t, anyParked)
+			// A row that brings more tags gets a transaction to itself, or the other rows' work would carry them.
+			pending, tags := o.inspectRow(tx, t), tx.tags
+			if pending.tags != tags && i > 0 {
+				break
+			}
+			ran, err := o.observeRow(tx, t, pending, anyParked)
 			if tx.err != nil && (isStoreError(tx.err) || errors.Is(tx.err, ErrExpired)) {
 				return tx.err
 			}
-			if err = errors.Join(tx.err, err); err != nil {
+			if err := errors.Join(tx.err, err); err != nil {
 				tx.err = nil
 				return &observerFailure{i, err}
 			}
-			if done++; ran {
+			done++
+			if ran {
 				runs++
 			}
-			if tx.size() > batchBytes || !db.shared && time.Since(began) > batchTime {
+			if tx.tags != tags || tx.size() > batchBytes || !db.shared && time.Since(began) > batchTime {
 				break
 			}
 		}
@@ -195,8 +203,33 @@ func messagesOf(notes []*note) (messages [][]byte) {
 	return messages
 }
 
-func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err error) {
-	notes, more := tx.present(t.taken), t.more
+// rowWork is what a run on a row would cover.
+type rowWork struct {
+	notes   []*note
+	changed bool   // the watched cells differ from the ack
+	ack     []byte // the new one
+	tags    tagSet
+}
+
+func (o *observer) inspectRow(tx *Tx, t task) rowWork {
+	w := rowWork{notes: tx.present(t.taken), tags: tx.tags}
+	if len(w.notes) == 0 || len(o.Watch) == 0 {
+		return w
+	}
+	var newest Timestamp
+	w.ack, newest, w.changed = o.nextAck(tx, t.name)
+	// The run may see changes whose notes it has not taken. The ack will turn
+	// those notes away, so their jobs must wait for this run's work.
+	if w.changed && (t.more || newest > t.taken[len(t.taken)-1].asOf) {
+		for n := range tx.notes(Row(o.notifyTable, o.notifyRow(t.name))) {
+			w.tags = w.tags.union(n.tags)
+		}
+	}
+	return w
+}
+
+func (o *observer) observeRow(tx *Tx, t task, w rowWork, anyParked bool) (ran bool, err error) {
+	notes, more := w.notes, t.more
 	if len(notes) == 0 {
 		return false, nil
 	}
@@ -205,7 +238,8 @@ func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err err
 		tx.reads.row = t.name
 	}
 	if anyParked {
-		if notes, more = o.unpark(tx, t.name, notes, more); len(notes) == 0 {
+		notes, more = o.unpark(tx, t.name, notes, more)
+		if len(notes) == 0 {
 			return false, nil
 		}
 	}
@@ -217,22 +251,13 @@ func (o *observer) observeRow(tx *Tx, t task, anyParked bool) (ran bool, err err
 		}
 		return true, catchPanic(tx.Snapshot, func() error { return o.Receive(tx, t.name, messagesOf(notes), more) })
 	}
-	newest, changed := o.acknowledge(tx, t.name)
-	if !changed && !slices.ContainsFunc(notes, isWeak) {
+	if w.changed {
+		tx.put(o.ackCell(t.name), w.ack)
+		tx.tags = w.tags
+	} else if !slices.ContainsFunc(notes, isWeak) {
 		return false, nil
 	}
-	if changed && (more || newest > t.taken[len(t.taken)-1].asOf) {
-		o.adoptTags(tx, t.name)
-	}
 	return true, catchPanic(tx.Snapshot, func() error { return o.Run(tx, t.name) })
-}
-
-// adoptTags is for a run that may see changes whose notes it has not taken. The
-// ack will turn those notes away, so their jobs must wait for this run's work.
-func (o *observer) adoptTags(tx *Tx, row string) {
-	for n := range tx.notes(Row(o.notifyTable, o.notifyRow(row))) {
-		tx.tags = tx.tags.union(n.tags)
-	}
 }
 
 func isWeak(n *note) bool { return n.weak }
