@@ -47,7 +47,7 @@ func (p *page) addEndTag(e *element) {
 	}
 }
 
-var escapeText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\x00", "")
+var escapeText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\r\n", "\n", "\r", "\n", "\x00", "")
 
 func (p *page) addText(text []byte, within traits) {
 	p.markup = append(p.markup, fragment{html.TextToken, escapeText.Replace(string(text)), 0, within, len(p.text.runs) - 1})

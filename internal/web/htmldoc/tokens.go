@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"example.com/percolator/internal/web/internal/textutil"
 )
 
 const hugeTag = 1024 // bytes
@@ -15,7 +17,7 @@ const hugeTag = 1024 // bytes
 //
 // The pages of a site repeat most of their tags, and the same bytes are always the same tag. So the
 // tokenizer is fed only up to the next ">". Whenever it has used all that up, a tag that it has read
-// before is looked up, and so is text, which ends at the next "<" at the earliest.
+// before is looked up, and so is the text before a tag.
 type tokens struct {
 	body       []byte
 	start, end int // of the current token
@@ -57,6 +59,8 @@ func (t *tokens) next(allowCDATA bool) (*tag, []byte) {
 	return nil, nil
 }
 
+var beginsMarkup = textutil.ByteSet("/!?abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
+
 // bypass takes the next token without the tokenizer, if it can.
 func (t *tokens) bypass() (*tag, []byte) {
 	rest := t.body[t.end:]
@@ -68,10 +72,11 @@ func (t *tokens) bypass() (*tag, []byte) {
 		t.skip(len(found.source))
 		return t.known.saw(found), nil
 	}
-	text := rest
-	if size := bytes.IndexByte(rest, '<'); size >= 0 {
-		text = rest[:size]
+	size := bytes.IndexByte(rest, '<')
+	if size < 0 || size+1 == len(rest) || !beginsMarkup[rest[size+1]] {
+		return nil, nil // text must end where the tokenizer would end it, whatever is known
 	}
+	text := rest[:size]
 	escaped := len(text) > 1 && bytes.IndexByte(text, '&') >= 0
 	if escaped && len(text) > maxKnownSource {
 		return nil, nil

@@ -24,7 +24,7 @@ func FuzzTokens(f *testing.F) {
 		for tokenizer.Next() != html.ErrorToken {
 			switch token := tokenizer.Token(); token.Type {
 			case html.TextToken:
-				want.WriteString(token.Data)
+				fmt.Fprintf(&want, "‹%s›", token.Data)
 			case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
 				fmt.Fprintf(&want, "«%s %v %v %q»", token.Data, token.Type == html.EndTagToken, token.Type == html.SelfClosingTagToken, token.Attr)
 				if token.Data == "noscript" {
@@ -36,8 +36,9 @@ func FuzzTokens(f *testing.F) {
 			var got strings.Builder
 			bypassing.reset(body)
 			for tag, text := bypassing.next(false); tag != nil || text != nil; tag, text = bypassing.next(false) {
-				got.Write(text)
-				if tag != nil {
+				if tag == nil {
+					fmt.Fprintf(&got, "‹%s›", text)
+				} else {
 					fmt.Fprintf(&got, "«%s %v %v %q»", tag.name, tag.isEnd, tag.selfClosing, tag.attributes)
 					bypassing.inRawText = tag.opensRawText()
 				}
