@@ -44,6 +44,7 @@ type Config struct {
 	BrokenAfter   time.Duration // how long a passing failure lasts before the page is broken
 	Hold          time.Duration // how long a site that has lost most of its pages keeps them
 	FeedRetention time.Duration
+	History       History
 
 	Fetch fetch.Options
 }
@@ -60,6 +61,9 @@ type Log struct {
 // Recrawl bounds the time between two scheduled fetches of a page.
 type Recrawl struct{ Min, Max time.Duration }
 
+// History says how long the old versions of pages are kept.
+type History struct{ Retention time.Duration }
+
 // Default returns the settings that hold when nothing is set.
 func Default() Config {
 	return Config{
@@ -74,6 +78,7 @@ func Default() Config {
 		BrokenAfter:   7 * day,
 		Hold:          day,
 		FeedRetention: 30 * day,
+		History:       History{Retention: 30 * day},
 		Fetch:         fetch.DefaultOptions(),
 	}
 }

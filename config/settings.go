@@ -56,6 +56,7 @@ func (c *Config) settings() []setting {
 		duration("broken_after", &c.BrokenAfter),
 		duration("hold", &c.Hold),
 		duration("feed_retention", &c.FeedRetention),
+		duration("history.retention", &c.History.Retention),
 		field("fetch.user_agent", &c.Fetch.UserAgent, parseText, same),
 		duration("fetch.connect_timeout", &c.Fetch.ConnectTimeout),
 		duration("fetch.timeout", &c.Fetch.Timeout),

@@ -44,6 +44,8 @@ type Index interface {
 type Settings struct {
 	// FeedRetention is how long changes are kept. Default: for ever.
 	FeedRetention time.Duration
+	// HistoryRetention is how long a version is kept after the next has replaced it. Default: for ever.
+	HistoryRetention time.Duration
 }
 
 // Selection is the part of the index that a query is about: some sites, or all.

@@ -84,7 +84,7 @@ func hold(ctx context.Context, cfg config.Config, log *slog.Logger, features []*
 		RecrawlMax:  cfg.Recrawl.Max,
 		BrokenAfter: cfg.BrokenAfter,
 		Hold:        cfg.Hold,
-		Settings:    page.Settings{FeedRetention: cfg.FeedRetention},
+		Settings:    page.Settings{FeedRetention: cfg.FeedRetention, HistoryRetention: cfg.History.Retention},
 	}, features...)
 	if err != nil {
 		return nil, errors.Join(err, st.Close())
