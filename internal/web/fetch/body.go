@@ -9,9 +9,8 @@ import (
 	"sync"
 
 	"example.com/percolator/internal/web/robots"
+	"example.com/percolator/internal/web/sitemap"
 )
-
-const maxSitemapBytes = 64 << 20
 
 var (
 	errTooLarge       = errors.New("over the size limit")
@@ -26,7 +25,7 @@ func (c *Client) bodyLimit(call *call) int64 {
 	case call.purpose == forRobots:
 		return 2 * robots.MaxBytes
 	case call.Sitemap:
-		return max(c.options.MaxBody, maxSitemapBytes)
+		return max(c.options.MaxBody, sitemap.MaxBytes)
 	}
 	return c.options.MaxBody
 }
