@@ -4,22 +4,49 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"percolator": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"percolator": main, "faulty": faulty})
+}
+
+// faulty is the command with a fault, named in $FAULT, that strikes once there is a file strike.
+func faulty() {
+	go func() {
+		for _, err := os.Stat("strike"); err != nil; _, err = os.Stat("strike") {
+			time.Sleep(10 * time.Millisecond)
+		}
+		switch os.Getenv("FAULT") {
+		case "log":
+			log.Print("a line from a library")
+		case "fatal": // like a lack of memory, it is no panic and cannot be recovered
+			new(sync.Mutex).Unlock()
+		default:
+			panic("a fault")
+		}
+	}()
+	main()
+}
 
 // TestScripts runs the scenarios in testdata. In each, $SITE serves the folder site.
 func TestScripts(t *testing.T) {
+	checkout, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": await, "capture": capture},
@@ -29,6 +56,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("SITE", site.URL)
 			env.Setenv("PERCOLATOR_DATA", env.WorkDir+"/data")
 			env.Setenv("PERCOLATOR_LISTEN", "127.0.0.1:0")
+			env.Setenv("CHECKOUT", checkout)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},

@@ -111,6 +111,11 @@ func (a *app) root() *cobra.Command {
 	// These work on the process and its files, more than on the index.
 	add(api.GroupCrawl, a.serve())
 	add(api.GroupOperate, a.backup(), a.restore(), a.settings(), a.version())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		// A command that cannot run answers any argument with its help, and status 0.
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 	return root
 }
 
@@ -165,6 +170,7 @@ func (a *app) start(cmd *cobra.Command, temporary bool) (err error) {
 	if a.config.Log.Format == "json" {
 		a.log = slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}
+	slog.SetDefault(a.log) // for the libraries that use the package log
 	a.session = holder.NewSession(a.config, a.log, a.features)
 	a.Client, a.started = a.session.Dial, true
 	return nil

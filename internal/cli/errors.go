@@ -60,7 +60,13 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	if e.Hint == "" {
 		e.Hint = "see '" + cmd.CommandPath() + " --help'"
 	}
-	note("%s %s", paint(api.Red, "error:"), printable(userinfo.ReplaceAllString(strings.TrimSpace(e.Cause.Error()), "://")))
+	message := printable(userinfo.ReplaceAllString(strings.TrimSpace(e.Cause.Error()), "://"))
+	if a.started && cmd.Name() == "serve" && a.config.Log.Format == "json" {
+		// All that a daemon writes here is its log.
+		a.log.Error(message, "hint", e.Hint)
+		return e.Status
+	}
+	note("%s %s", paint(api.Red, "error:"), message)
 	note("%s %s", paint(api.Yellow, "hint:"), printable(e.Hint))
 	return e.Status
 }

@@ -50,6 +50,9 @@ func (a *app) runIngest(ctx context.Context, _ api.Terminal, q ingestFlags) erro
 	if len(q.URLs) == 0 && q.File == "" {
 		return api.Usage("give at least one URL, or --file")
 	}
+	if err := refuseFolders(q.URLs); err != nil {
+		return err
+	}
 	source := &seedSource{typed: q.URLs, name: q.File}
 	if err := source.open(); err != nil {
 		return err
@@ -77,6 +80,17 @@ func (a *app) runIngest(ctx context.Context, _ api.Terminal, q ingestFlags) erro
 		return failed("the seeds before that were added", "%w", source.err)
 	case rejected > 0:
 		return failed("the others were added; mend these and ingest them", "%s could not be used", api.Count(rejected, "seed"))
+	}
+	return nil
+}
+
+// refuseFolders keeps a folder such as dist/ from passing for the host of that name.
+func refuseFolders(typed []string) error {
+	for _, name := range typed {
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			return failed("'percolator check "+name+"' checks the pages in a folder; for a host of that name, begin with https://",
+				"%s is a folder, and not a URL", name)
+		}
 	}
 	return nil
 }

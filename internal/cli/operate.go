@@ -24,6 +24,7 @@ func (a *app) serve() *cobra.Command {
 	cmd.Flags().String("listen", config.Default().Listen, "the `ADDR` of the API and the web page; port 0 picks a free one")
 	return a.command(cmd, func(ctx context.Context, _ []string) error {
 		addSpareThreads()
+		abortOnCrash()
 		err := holder.Serve(ctx, a.config, a.log, a.features, func(url, login string) {
 			// The daemon is of use even if no one reads this.
 			if a.json {

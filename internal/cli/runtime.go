@@ -39,3 +39,7 @@ func addSpareThreads() {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 4)
 	}
 }
+
+// abortOnCrash is for a daemon. Go ends a panic or a lack of memory with status 2,
+// which a supervisor would take for a bad setting. This makes it SIGABRT.
+func abortOnCrash() { debug.SetTraceback("crash") }

@@ -51,6 +51,9 @@ func (c Client) Send(request *http.Request, read func(io.Reader) error) (err err
 }
 
 func lost(cause error) error {
+	if known, ok := errors.AsType[*api.Error](cause); ok {
+		return known
+	}
 	return api.Errorf(api.CodeUnavailable, "run the command again", "the process that holds the store broke off its answer (%v)", cause)
 }
 

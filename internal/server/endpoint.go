@@ -51,11 +51,12 @@ func Listen(cfg config.Config, token string) (*Endpoint, error) {
 	case cfg.TLS.Cert != "":
 		pair, err := tls.LoadX509KeyPair(cfg.TLS.Cert, cfg.TLS.Key)
 		if err != nil {
-			return nil, &api.Error{Code: api.CodeInvalid, Message: "load the TLS certificate: " + err.Error(), Hint: "check the settings tls.cert and tls.key"}
+			return nil, BadSetting("check the settings tls.cert and tls.key", "load the TLS certificate: %w", err)
 		}
 		e.tls, leaf = &tls.Config{Certificates: []tls.Certificate{pair}}, pair.Leaf
 	case !address.IP.IsLoopback() && !cfg.BehindProxy:
-		return nil, &api.Error{Code: api.CodeInvalid, Message: fmt.Sprintf("%s is not a loopback address, so the token would cross the network in the clear", cfg.Listen), Hint: "set tls.cert and tls.key, or behind_proxy if a proxy provides TLS"}
+		return nil, BadSetting("set tls.cert and tls.key, or behind_proxy if a proxy provides TLS",
+			"%s is not a loopback address, so the token would cross the network in the clear", cfg.Listen)
 
 	}
 	e.listener, err = net.ListenTCP("tcp", address)

@@ -71,6 +71,11 @@ func describe(err error) *api.Error {
 	return &api.Error{Code: api.CodeInternal, Message: err.Error(), Hint: "see the log of the process that holds the store"}
 }
 
+// BadSetting returns the error for a setting that only the user can mend. Its status tells a supervisor not to restart.
+func BadSetting(hint, format string, args ...any) error {
+	return &api.Exit{Status: api.StatusUsage, Cause: fmt.Errorf(format, args...), Hint: hint}
+}
+
 func writeError(w http.ResponseWriter, e *api.Error) {
 	header := w.Header()
 	header.Del("Content-Disposition")

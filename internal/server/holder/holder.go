@@ -19,19 +19,14 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"example.com/percolator/config"
 	"example.com/percolator/internal/server"
 	"example.com/percolator/observers"
-	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store"
-	"example.com/percolator/store/mongostore"
-	"example.com/percolator/store/pebblestore"
 )
 
 // holder is an open index and the server for its local clients.
@@ -45,34 +40,10 @@ type holder struct {
 	socket   net.Listener // nil on a shared store
 }
 
-func shared(cfg config.Config) bool { return cfg.Store != "" }
-
-// openStore fails with [pebblestore.ErrLocked] if another process is the holder.
-func openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
-	if shared(cfg) {
-		if !strings.HasPrefix(cfg.Store, "mongodb://") && !strings.HasPrefix(cfg.Store, "mongodb+srv://") {
-			return nil, &api.Error{Code: api.CodeInvalid, Message: "the store must be a mongodb:// or mongodb+srv:// URI", Hint: "for a folder, use --data"}
-		}
-		st, err := mongostore.Open(ctx, cfg.Store)
-		if err != nil {
-			return nil, err
-		}
-		return st, nil
-	}
-	if err := prepare(cfg); err != nil {
-		return nil, err
-	}
-	st, err := pebblestore.Options{CacheBytes: cfg.Cache}.Open(filepath.Join(cfg.Data, storeName))
-	if err != nil {
-		return nil, err
-	}
-	if err := restrict(cfg.Data); err != nil {
-		return nil, errors.Join(err, st.Close())
-	}
-	return st, nil
-}
-
 func hold(ctx context.Context, cfg config.Config, log *slog.Logger, features []*page.Feature, daemon bool) (*holder, error) {
+	if err := checkCAFile(cfg.Fetch.CAFile); err != nil {
+		return nil, err
+	}
 	st, err := openStore(ctx, cfg)
 	if err != nil {
 		return nil, err

@@ -49,10 +49,12 @@ func (s *Session) dial(ctx context.Context) (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 	if s.own == nil && !shared(s.config) {
-		if conn, err := dialSocket(ctx, s.config.Data); err == nil {
-			return conn, nil
-		}
-		if DaemonRunning(s.config) {
+		switch conn, err := dialSocket(ctx, s.config.Data); {
+		case err == nil:
+			return probed(conn, s.config.Data), nil
+		case errors.Is(err, errStopped):
+			return nil, errStopped
+		case DaemonRunning(s.config):
 			return nil, pebblestore.ErrLocked
 		}
 	}

@@ -72,7 +72,7 @@ func dialSocket(ctx context.Context, dir string) (conn net.Conn, err error) {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if _, err := conn.Read(make([]byte, 1)); err != nil {
+	if err := awaitGreeting(conn); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
