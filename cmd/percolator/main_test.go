@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,15 +42,18 @@ func faulty() {
 	main()
 }
 
-// TestScripts runs the scenarios in testdata. In each, $SITE serves the folder site.
+// TestScripts runs the scenarios in testdata, and those named command*.txtar in a feature's.
+// In each, $SITE serves the folder site.
 func TestScripts(t *testing.T) {
 	checkout, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
+	own, _ := filepath.Glob("testdata/*.txtar") // only a malformed pattern fails
+	features, _ := filepath.Glob("../../observers/*/testdata/command*.txtar")
 	testscript.Run(t, testscript.Params{
-		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": await, "capture": capture},
+		Files: slices.Concat(own, features),
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"await": await, "capture": capture},
 		Setup: func(env *testscript.Env) error {
 			site := httptest.NewServer(siteHandler(env.WorkDir))
 			env.Defer(site.Close)

@@ -14,7 +14,6 @@ import (
 	"example.com/percolator/internal/server"
 	"example.com/percolator/internal/server/holder"
 	"example.com/percolator/internal/web/seedlist"
-	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
 )
@@ -50,9 +49,6 @@ func (a *app) runIngest(ctx context.Context, _ api.Terminal, q ingestFlags) erro
 	if len(q.URLs) == 0 && q.File == "" {
 		return api.Usage("give at least one URL, or --file")
 	}
-	if err := refuseFolders(q.URLs); err != nil {
-		return err
-	}
 	source := &seedSource{typed: q.URLs, name: q.File}
 	if err := source.open(); err != nil {
 		return err
@@ -80,17 +76,6 @@ func (a *app) runIngest(ctx context.Context, _ api.Terminal, q ingestFlags) erro
 		return failed("the seeds before that were added", "%w", source.err)
 	case rejected > 0:
 		return failed("the others were added; mend these and ingest them", "%s could not be used", api.Count(rejected, "seed"))
-	}
-	return nil
-}
-
-// refuseFolders keeps a folder such as dist/ from passing for the host of that name.
-func refuseFolders(typed []string) error {
-	for _, name := range typed {
-		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			return failed("'percolator check "+name+"' checks the pages in a folder; for a host of that name, begin with https://",
-				"%s is a folder, and not a URL", name)
-		}
 	}
 	return nil
 }
@@ -162,7 +147,7 @@ func (s *seedSource) keys() iter.Seq[api.URL] {
 			return yield(api.URL(key))
 		}
 		for _, typed := range s.typed {
-			if key, err := urlkey.Parse(typed); !offer("", key, err) {
+			if key, err := seedlist.ParseArgument(typed); !offer("", key, err) {
 				return
 			}
 		}

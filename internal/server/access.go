@@ -115,7 +115,11 @@ func (a *access) protect(next http.Handler) http.Handler {
 // login trades the token in a link for a cookie, and takes it out of the address bar.
 func (a *access) login(w http.ResponseWriter, r *http.Request) {
 	if !equal(r.URL.Query().Get("token"), a.token) {
-		writeError(w, errUnauthorized)
+		if strings.Contains(r.Header.Get("Accept"), "text/html") {
+			http.Redirect(w, r, "/#/?login=refused", http.StatusSeeOther)
+		} else {
+			writeError(w, errUnauthorized)
+		}
 		return
 	}
 	cookie := a.cookie

@@ -31,6 +31,7 @@ type (
 		State page.State `json:"state,omitzero" enum:"pending,ok,redirect,broken,unverified,blocked,skipped,external,orphan" doc:"Only pages in this state."`
 		After string     `json:"after,omitzero" flag:"-" doc:"The last key of the previous batch."`
 		Limit int        `json:"limit,omitzero" flag:"-" doc:"The most pages, up to 1000. Default 100."`
+		All   bool       `json:"all,omitzero" flag:"-" doc:"Every match, with no limit."`
 	}
 
 	// RefreshRequest names pages or a site, or neither for everything.

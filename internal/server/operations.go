@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -23,7 +22,7 @@ func Operations(features []*page.Feature) []Operation {
 		ingest, Refresh, Wait, seeds, Forget,
 		show, Body, Search,
 		orphans, export, exportPages,
-		Status, Progress, Verify, Inspect, Locks, retry, Backup, Settings, about,
+		Status, Progress, pipeline, reports, Verify, Inspect, Locks, retry, Backup, Settings, about,
 	}
 	for _, f := range features {
 		for _, op := range f.Operations {
@@ -119,9 +118,8 @@ var (
 	}
 
 	Body = api.Download[*Service, BodyRequest]{
-		Route:    "GET /v1/body",
-		Summary:  "Get a page's stored body, or its visible text",
-		Filename: "body",
+		Route:   "GET /v1/body",
+		Summary: "Get a page's stored body, or its visible text",
 		Answer: func(ctx context.Context, s *Service, q BodyRequest, w io.Writer) error {
 			body, err := s.index.Body(ctx, string(q.URL), q.Text)
 			if err == nil {
@@ -136,14 +134,8 @@ var (
 		Summary: "List one batch of the pages that match, in order of key",
 		Group:   api.GroupPage,
 		Class:   api.Query,
-		Formats: noCSV,
-		Answer: func(ctx context.Context, s *Service, q SearchRequest, emit func(page.Record) error) error {
-			if q.Limit < 0 || q.Limit > MaxSearch {
-				return api.Invalid("limit: it must be from 1 to %d", MaxSearch)
-			}
-			return s.index.Search(ctx, observers.Search{Text: q.Text, State: q.State, After: q.After, Limit: cmp.Or(q.Limit, 100)}, emit)
-		},
-		Text: printURL,
+		Answer:  search,
+		Text:    printURL,
 	}
 
 	orphans = api.List[*Service, api.SiteRequest, page.Record]{
@@ -188,6 +180,17 @@ var (
 		Class:   api.Lookup,
 		Answer: func(ctx context.Context, s *Service, _ api.None) (counts.Counts, error) {
 			return s.index.Progress(ctx)
+		},
+	}
+
+	pipeline = api.List[*Service, api.None, observers.Stage]{
+		Route:   "GET /v1/pipeline",
+		Summary: "List the stages through which work flows",
+		Group:   api.GroupOperate,
+		Class:   api.Lookup,
+		Formats: noCSV,
+		Answer: func(_ context.Context, s *Service, _ api.None, emit func(observers.Stage) error) error {
+			return emitAll(s.index.Pipeline(), emit)
 		},
 	}
 

@@ -63,7 +63,6 @@ func TestAnswers(t *testing.T) {
 
 	wantContains(t, d.ok("GET /v1/export/pages?format=csv", ""), ",'=cmd(),")
 	wantContains(t, d.ok("GET /v1/broken?format=csv", ""), "/gone,page,404,", "/,'@gone\n")
-	wantContains(t, d.ok("GET /v1/duplicates?format=csv", ""), fmt.Sprintf("exact,%s/b,%[1]s/c\n", d.site))
 	wantContains(t, d.ok("GET /v1/changes?format=csv", ""), "cursor,time,url,kind,to\n1,")
 	wantContains(t, d.ok("GET /metrics", ""), `percolator_pages{state="ok"} 4`, `percolator_api_requests_total{operation="/v1/wait"} 1`)
 
@@ -77,6 +76,22 @@ func TestAnswers(t *testing.T) {
 	wantContains(t, fmt.Sprint(body), "application/octet-stream", "attachment", "nosniff")
 	if got := d.do("GET /debug/pprof/heap", ""); got.status != http.StatusNotFound {
 		t.Error("without the setting, a profile got", got.status)
+	}
+}
+
+func TestSearchTextIsSpeltAsInKeys(t *testing.T) {
+	for typed, want := range map[string]string{
+		"café":                      "caf%C3%A9",
+		"a.html#usage":              "a.html",
+		"#usage":                    "#usage",
+		"HTTPS://Bücher.test/é b#c": "https://xn--bcher-kva.test/%C3%A9%20b",
+		"https://exam":              "https://exam",
+		"https://a.test/.":          "https://a.test/.",
+		"?to=https://a.test/":       "?to=https://a.test/",
+	} {
+		if got := asInKey(typed); got != want {
+			t.Errorf("%q became %q", typed, got)
+		}
 	}
 }
 

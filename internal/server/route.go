@@ -92,6 +92,8 @@ func (r *route) setHeaders(w http.ResponseWriter, format api.Format) {
 	}
 	if filename != "" {
 		w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
+	} else if r.ContentType == "application/octet-stream" {
+		w.Header().Set("Content-Disposition", "attachment")
 	}
 }
 

@@ -12,8 +12,8 @@ type Download[S, Q any] struct {
 	Command                string // the usage line, or empty for no command
 	Summary, Help, Example string
 	Group                  Group
-	ContentType            string // default: application/octet-stream
-	Filename               string // makes the answer an attachment
+	ContentType            string // without one, the answer is an attachment of no known type
+	Filename               string // makes it an attachment of that name
 	// ReadToken also admits a token in the query that opens this route and no
 	// other, for programs that cannot send a header. [Terminal.Link] gives it.
 	ReadToken bool

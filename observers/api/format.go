@@ -72,8 +72,8 @@ type column struct {
 	index []int
 }
 
-func columnsOf[R any]() (all columns) {
-	for _, f := range reflect.VisibleFields(reflect.TypeFor[R]()) {
+func columnsOf(record reflect.Type) (all columns) {
+	for _, f := range reflect.VisibleFields(record) {
 		if name, _ := jsonName(f); name != "" {
 			all = append(all, column{name, f.Index})
 		}

@@ -147,7 +147,7 @@ func (op List[S, Q, R]) encoder(w io.Writer, format Format) (func(R) error, erro
 
 func (op List[S, Q, R]) layout() (header []string, rows func(R, func([]string))) {
 	if op.Rows == nil {
-		columns := columnsOf[R]()
+		columns := columnsOf(reflect.TypeFor[R]())
 		return columns.names(), func(record R, add func([]string)) { add(columns.cells(record)) }
 	}
 	return op.Columns, func(record R, add func([]string)) {

@@ -57,7 +57,7 @@ func (op One[S, Q, R]) Print(ctx context.Context, t Terminal, q Q) error {
 	case op.Text != nil:
 		op.Text(t, answer)
 	default:
-		columns := columnsOf[R]()
+		columns := columnsOf(reflect.TypeFor[R]())
 		t.Table(func(row func(...any)) {
 			for i, cell := range columns.cells(answer) {
 				row(columns[i].name, cmp.Or(cell, "-"))

@@ -45,6 +45,9 @@ func (s Spec) Path() string {
 // IsList reports whether the route answers with one record a line.
 func (s Spec) IsList() bool { return s.Record != nil && s.Formats != nil }
 
+// RecordFields returns the names of a record's JSON fields.
+func (s Spec) RecordFields() []string { return columnsOf(s.Record).names() }
+
 // Response is an answer that is yet to be written.
 type Response struct {
 	Write func(context.Context, io.Writer) error

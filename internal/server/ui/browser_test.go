@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -73,9 +74,12 @@ func TestCrawlAndRead(t *testing.T) {
 	b.sees("#states li", "skipped1")
 	b.sees("#depths li", "depth 01")
 
-	t.Log("the picture has every observer of the index")
+	t.Log("the picture has every stage and every edge, and they account for every observer")
 	b.do(chromedp.Evaluate[chromedp.Void](`fetch("v1/status").then(r => r.json()).then(s => window.names = s.observers.map(o => o.name).filter(n => n[0] != "_"))`))
-	b.until(`names.join() === [...document.querySelectorAll(".pipeline.when-wide .name")].map(e => e.textContent).join()`)
+	b.do(chromedp.Evaluate[chromedp.Void](`fetch("v1/pipeline").then(r => r.text()).then(t => window.stages = t.trim().split("\n").map(l => JSON.parse(l)))`))
+	b.until(`names.every(name => [...document.querySelectorAll(".stage title")].some(e => e.textContent.split("Observers: ")[1]?.includes(name)))`)
+	b.until(`stages.every(s => [...document.querySelectorAll(".pipeline.when-wide .name")].some(e => e.textContent === s.name))`)
+	b.until(`document.querySelectorAll(".pipeline.when-wide .link").length === stages.flatMap(s => s.after ?? []).length`)
 
 	t.Log("search, a batch at a time")
 	b.press("nav", "Pages")
@@ -105,7 +109,7 @@ func TestCrawlAndRead(t *testing.T) {
 	b.sees("tbody", s.URL+"/leaf/000")
 	b.press("tbody", fmt.Sprint(leaves-5, " more"))
 	b.counts(".several li", leaves)
-	b.do(chromedp.Evaluate[chromedp.Void](`fetch(document.querySelector("a[download]").href).then(r => r.text()).then(text => window.csv = text)`))
+	b.fetchLink()
 	b.until(`csv.startsWith("url,kind") && csv.trim().split("\n").length === %d`, leaves+1)
 	b.press("tbody", s.URL+"/missing")
 	b.sees("dl", "404")
@@ -114,12 +118,13 @@ func TestCrawlAndRead(t *testing.T) {
 	b.press("main", "Show more")
 	b.counts("tbody tr", 100)
 
-	b.press("nav", "Duplicates")
-	b.sees(".several", s.URL+"/twin/2")
-
 	t.Log("no view is wider than a narrow screen")
 	b.do(chromedp.EmulateViewport(360, 740))
-	for _, route := range []string{"#/", "#/seeds", "#/pages?state=external", pageRoute(s.URL + "/marked"), "#/broken", "#/duplicates", "#/orphans", "#/changes"} {
+	tabs, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](`[...document.querySelectorAll("nav a")].map(a => a.hash)`))
+	if err != nil || !slices.Contains(tabs, "#/orphans") {
+		t.Fatal(tabs, err)
+	}
+	for _, route := range append(tabs, "#/pages?state=external", pageRoute(s.URL+"/marked")) {
 		b.visit(route)
 		b.counts(".problem", 0)
 		b.until("document.documentElement.scrollWidth <= document.documentElement.clientWidth /* %s */", route)

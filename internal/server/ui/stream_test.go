@@ -30,6 +30,19 @@ func TestLargeAndRareAnswers(t *testing.T) {
 		fmt.Fprintf(w, `{"pages":{},"depths":[],"sites":[],"jobs":[],"cursor":1000,"parked":[%s],
 			"observers":[{"name":"extract","runs":%d,"backlog":1234567,"parked":1}]}`, parked, 1000*polls.Load())
 	})
+	mux.HandleFunc("/v1/pipeline", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, `{"name":"extract","doc":"","observers":["extract"]}`)
+	})
+	mux.HandleFunc("/v1/reports", func(w http.ResponseWriter, _ *http.Request) {
+		for _, name := range []string{"broken", "changes", "orphans"} {
+			fmt.Fprintf(w, `{"name":%q,"view":true}`+"\n", name)
+		}
+		fmt.Fprintln(w, `{"name":"failing","summary":"Fail","fields":["url"]}`)
+		fmt.Fprintln(w, `{"name":"prices","summary":"List prices","fields":["url","list_price"],"csv":true}`)
+	})
+	mux.HandleFunc("/v1/prices", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, `{"url":"http://site.test/tea","list_price":"<b>4.50</b>"}`)
+	})
 	mux.HandleFunc("POST /v1/retry", func(w http.ResponseWriter, _ *http.Request) {
 		retried.Store(true)
 		fmt.Fprint(w, `{"rows":1}`)
@@ -47,8 +60,8 @@ func TestLargeAndRareAnswers(t *testing.T) {
 		fmt.Fprintf(w, `{"url":"http://site.test/hub","kind":"page","referrers":[%s]}`+"\n", strings.Repeat(referrer+",", 1e6)+referrer)
 		fmt.Fprintln(w, `{"url":"http://site.test/next","kind":"page","referrers":[]}`)
 	})
-	mux.HandleFunc("/v1/duplicates", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintln(w, `{"kind":"exact","canonical":"http://site.test/","pages":[]}`)
+	mux.HandleFunc("/v1/failing", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, `{"url":"http://site.test/"}`)
 		fmt.Fprintln(w, `{"error":{"code":"internal","message":"failed half way"}}`)
 	})
 	mux.HandleFunc("/v1/changes", func(w http.ResponseWriter, r *http.Request) {
@@ -87,8 +100,14 @@ func TestLargeAndRareAnswers(t *testing.T) {
 	b.sees("summary", "over ")
 	b.sees("tbody", "http://site.test/next")
 
+	t.Log("a report with no view gets a tab and a plain table")
+	b.press("nav", "Prices")
+	b.sees("thead", "List price")
+	b.sees("tbody", "http://site.test/tea<b>4.50</b>")
+	b.counts("a[download]", 1)
+
 	t.Log("a list that fails is not taken for whole")
-	b.visit("#/duplicates")
+	b.visit("#/failing")
 	b.sees(".problem", "failed half way")
 
 	t.Log("the feed ends where its retention does")

@@ -24,3 +24,9 @@ func Handler() http.Handler {
 	mux.Handle("GET /", http.FileServerFS(static))
 	return mux
 }
+
+// HasReportView reports whether the page has more than a plain table for a report.
+func HasReportView(name string) bool {
+	_, err := fs.Stat(files, "static/views/reports/"+name+".js")
+	return err == nil
+}

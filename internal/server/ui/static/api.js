@@ -1,10 +1,19 @@
 // The client of the /v1 API. The login cookie carries the token.
 
+// The API's hints are for programs and for the command line.
+const hints = {
+  invalid: "Correct it and try again.",
+  not_found: "Pages lists every URL that the index knows.",
+  unsettled: "Try again once the index is idle.",
+  parked: "The overview lists the parked rows, and can retry them.",
+  expired: "That is older than what the index keeps.",
+};
+
 /** A failure in the API's shape. The code "unreachable" means that no answer came. */
 export class Failure extends Error {
   constructor({ code, message, hint }) {
     super(message);
-    Object.assign(this, { code, hint });
+    Object.assign(this, { code, hint: hints[code] ?? hint });
   }
 }
 
@@ -30,8 +39,9 @@ async function request(operation, parameters, options) {
 
 export const get = async (operation, parameters, signal) => (await request(operation, parameters, { signal })).json();
 
+/** Posts a request, or an array of records as JSON Lines. */
 export async function post(operation, body = {}, parameters = {}) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: [body].flat().map((record) => JSON.stringify(record)).join("\n") };
   return (await request(operation, parameters, options)).json();
 }
 

@@ -1,9 +1,11 @@
 // Content that takes time to come, and lists that are read a batch at a time.
 
-import { list } from "./api.js";
+import { get, list } from "./api.js";
 import { html, update } from "./dom.js";
 import { number } from "./format.js";
 import { empty, problem, table } from "./parts.js";
+import { recall, reload, remember } from "./routes.js";
+import { watch } from "./status.js";
 
 export const batch = 50;
 
@@ -20,16 +22,37 @@ export function deferred(load) {
   return box;
 }
 
-/** A table that grows on request. Given the records shown, read resolves to a longer { records, more }. */
-export function listing(layout, nothing, read) {
+/** What in the status moves when a list may have. */
+const version = ({ cursor, pages, sites, jobs }) => JSON.stringify([cursor, pages, sites.map((site) => site.seeds), jobs]);
+
+/** A notice that appears once the index is no longer as it is now. */
+async function staleNotice(signal) {
+  const box = html("div", { class: "stale", role: "status" });
+  const [now, at] = [version(await get("status", {}, signal)), performance.now()];
+  watch(({ status }) => {
+    if (status?.asked > at && version(status) !== now) update(box, "The index has changed since this list was read.", html("button", { click: reload }, "Read it again"));
+  }, signal);
+  return box;
+}
+
+/**
+ * A table that grows on request. Given the records shown, read resolves to a longer { records, more }.
+ * With the view's signal, it says when it has gone stale.
+ */
+export function listing(layout, nothing, read, signal) {
+  const place = `rows of ${layout[0].title}`;
   return deferred(async () => {
+    const wanted = recall(place);
+    const notice = signal && (await staleNotice(signal));
     const box = html("div", { class: "listing" });
     const show = ({ records, more }) => {
       const click = async ({ target }) => {
         if (target.ariaDisabled) return;
         target.ariaDisabled = "true";
         try {
-          show(await read(records));
+          const longer = await read(records);
+          show(longer);
+          if (box.isConnected) remember(place, longer.records.length);
           const rows = box.querySelectorAll("tbody tr");
           (rows[records.length] ?? rows[rows.length - 1])?.querySelector("a")?.focus();
         } catch (error) {
@@ -42,8 +65,10 @@ export function listing(layout, nothing, read) {
         `${number(records.length)} ${more ? "shown" : "in all"}`,
         more && html("button", { class: "more", click }, "Show more")));
     };
-    show(await read([]));
-    return box;
+    let first = await read([]);
+    while (first.more && first.records.length < wanted) first = await read(first.records);
+    show(first);
+    return [notice, box];
   });
 }
 

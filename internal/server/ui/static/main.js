@@ -3,35 +3,54 @@
 import { html, update } from "./dom.js";
 import { badge } from "./format.js";
 import { heading, problem } from "./parts.js";
-import { currentRoute } from "./routes.js";
+import { currentRoute, restoreScroll, route } from "./routes.js";
 import { poll, watch } from "./status.js";
-import { changes } from "./views/changes.js";
 import { overview } from "./views/overview.js";
 import { page } from "./views/page.js";
 import { pages } from "./views/pages.js";
-import { broken, duplicates, orphans } from "./views/reports.js";
+import { loadReports } from "./views/report.js";
 import { seeds } from "./views/seeds.js";
 
 // A view takes its parameters, and a signal that aborts when it is left.
-const views = new Map(Object.entries({ "": overview, seeds, pages, page, broken, duplicates, orphans, changes }));
+const views = new Map(Object.entries({ "": overview, seeds, pages, page }));
 const unknown = () => heading("No such view", html("a", { href: "#/" }, "Go to the overview"));
+const loading = () => heading("Loading…");
 
 const main = document.getElementById("view");
 let visit;
+let reports = "absent"; // then "loading" and "loaded"
 
 function show() {
   visit?.abort();
   visit = new AbortController();
   const { name, parameters } = currentRoute();
-  const view = views.get(name) ?? unknown;
+  const view = views.get(name) ?? (reports === "loaded" ? unknown : loading);
   main.replaceChildren(html("div", { class: "stack" }, view(parameters, visit.signal)));
+  markTab(name);
+  document.title = [main.querySelector(".key"), main.querySelector("h1")].filter(Boolean).map((e) => `${e.textContent} · `).join("") + "Percolator";
+  restoreScroll(main, visit.signal);
+}
+
+function markTab(name) {
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  document.title = `${main.querySelector("h1").textContent} · Percolator`;
+}
+
+/** Gives each report its tab. After a failure, the next status that comes tries again. */
+async function addReports() {
+  reports = "loading";
+  const loaded = await loadReports().catch(() => null);
+  reports = loaded ? "loaded" : "absent";
+  const awaited = !views.has(currentRoute().name);
+  for (const { name, title, view } of loaded ?? []) {
+    views.set(name, view);
+    document.querySelector("nav").append(html("a", { href: route(name) }, title));
+  }
+  if (awaited) show();
 }
 
 addEventListener("hashchange", () => {
-  show();
   scrollTo(0, 0);
+  show();
   main.focus({ preventScroll: true });
 });
 
@@ -42,7 +61,10 @@ document.getElementById("skip").addEventListener("click", (event) => {
 });
 
 const explanations = {
-  unauthorized: { message: "You are not logged in.", hint: "Open the link that 'percolator serve' printed when it started." },
+  unauthorized: {
+    message: currentRoute().parameters.login === "refused" ? "That login link is wrong or out of date." : "You are not logged in.",
+    hint: "Open the link that 'percolator serve' printed when it started.",
+  },
   unreachable: {
     message: "The daemon does not answer.",
     hint: "What you see may be out of date. The page goes on by itself when 'percolator serve' is back.",
@@ -58,6 +80,7 @@ watch(({ status, error }) => {
   update(document.getElementById("connection"), error && problem(explanations[error.code] ?? error));
   if (failed && !error) for (const button of main.querySelectorAll(".again")) button.click();
   failed = Boolean(error);
+  if (!error && reports === "absent") addReports();
 });
 
 show();

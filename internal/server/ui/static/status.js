@@ -27,7 +27,8 @@ export function afterJob({ id }, signal, done) {
 }
 
 /** Adds whether there is work, and each observer's runs a second since the previous status. */
-function measure(status, previous) {
+function measure(status, previous, asked) {
+  status.asked = asked;
   status.at = performance.now();
   status.busy = status.jobs.some((job) => !job.ended) || status.observers.some((o) => o.backlog > o.parked);
   for (const observer of status.observers) {
@@ -45,8 +46,9 @@ export async function poll() {
   if (document.hidden) return;
   const mine = (current = new AbortController());
   timer = setTimeout(() => mine.abort("slow"), patience);
+  const asked = performance.now();
   const answer = await get("status", {}, mine.signal).then(
-    (status) => ({ status: measure(status, latest?.status) }),
+    (status) => ({ status: measure(status, latest?.status, asked) }),
     (error) => ({ status: latest?.status, error }));
   if (mine.signal.aborted && mine.signal.reason !== "slow") return;
   latest = answer;

@@ -1,7 +1,7 @@
 // The drawing of a page among those that link to it and those that it links to.
 
 import { arrowhead, svg } from "../dom.js";
-import { number } from "../format.js";
+import { number, readable } from "../format.js";
 import { route } from "../routes.js";
 
 /** How many neighbours are drawn on each side. */
@@ -14,7 +14,7 @@ const characterWidth = 7.3;
 /** A key without the origin that it shares with the centre, cut in the middle to fit. */
 function shorten(url, centre, width) {
   const origin = centre.slice(0, centre.indexOf("/", "https://".length));
-  const text = url.startsWith(`${origin}/`) ? url.slice(origin.length) : url;
+  const text = readable(url.startsWith(`${origin}/`) ? url.slice(origin.length) : url);
   const room = Math.floor((width - 20) / characterWidth);
   const head = Math.floor(room / 2);
   return text.length <= room ? text : `${text.slice(0, head)}…${text.slice(head + 1 - room)}`;

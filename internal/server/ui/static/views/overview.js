@@ -1,9 +1,10 @@
 // The live state of the whole index.
 
 import { action } from "../actions.js";
-import { post } from "../api.js";
+import { list, post } from "../api.js";
 import { html, update } from "../dom.js";
 import { badge, count, number, states, sum, time } from "../format.js";
+import { deferred } from "../listing.js";
 import { aside, card, columns, empty, heading, table } from "../parts.js";
 import { route } from "../routes.js";
 import { watch } from "../status.js";
@@ -85,15 +86,18 @@ export function overview(_, signal) {
     watch(({ status }) => status && update(box, draw(status)), signal);
     return box;
   };
+  const picture = async () => {
+    const { records } = await list("pipeline", {}, { signal });
+    return live("pipeline", (status) => pipeline(records, status.observers));
+  };
   const refresh = action("Refresh all", () => post("refresh").then(() => "Refreshing every site"));
   return [
     heading("Overview", "The index as it is now.", refresh),
     seedForm(signal),
     live("figures", figures),
     live("parked", parkedRows),
-    card("Pipeline", live("pipeline", (status) => pipeline(status.observers)),
-      aside("Seeds enter at depth, and each new link returns there. One run can take many changes.")),
     columns(card("Pages by state", live("states", byState)), card("Pages in scope by depth", live("depths", byDepth))),
     columns(card("Sites", live("sites", sitesTable)), card("Jobs", live("jobs", jobsTable))),
+    card("Pipeline", deferred(picture), aside("An arc leads from a stage to each one that it gives work. One run can take many changes.")),
   ];
 }

@@ -3,7 +3,7 @@
 import { action } from "../actions.js";
 import { address, get, list, post } from "../api.js";
 import { html } from "../dom.js";
-import { badge, none, number, pageLink, time, visitLink } from "../format.js";
+import { badge, none, number, pageLink, readable, time, visitLink } from "../format.js";
 import { deferred, fromStart, listing } from "../listing.js";
 import { aside, card, columns, empty, heading } from "../parts.js";
 import { reload } from "../routes.js";
@@ -41,18 +41,28 @@ async function drawing(p, signal) {
   return neighbours(p, ...(await Promise.all([first("links/in", "from"), first("links/out", "to")])));
 }
 
-function actions({ url, content, fetched_at, state }, signal) {
+const extensions = { "text/html": ".html", "application/xhtml+xml": ".html", "application/pdf": ".pdf", "text/plain": ".txt", "application/json": ".json", "application/xml": ".xml", "text/xml": ".xml" };
+
+/** The name under which a page's body is saved. */
+function filename({ url, content_type, text }) {
+  const name = readable(new URL(url).pathname.split("/").at(-1)) || "index";
+  const extension = extensions[content_type?.split(";")[0]] ?? (/\.\w+$/.test(name) ? "" : text ? ".html" : ".bin");
+  return name.endsWith(extension) ? name : name + extension;
+}
+
+function actions(p, signal) {
+  const { url, content, fetched_at, state } = p;
   const refresh = async () => {
     afterJob(await post("refresh", { urls: [url] }), signal, reload);
-    return `Refreshing ${url}`;
+    return `Refreshing ${readable(url)}`;
   };
   return html("div", { class: "actions" },
     visitLink(url),
     fetched_at && state !== "orphan" && action("Refresh", refresh),
-    content && html("a", { class: "button", download: true, href: address("body", { url }) }, "Download body"));
+    content && html("a", { class: "button", download: filename(p), href: address("body", { url }) }, "Download body"));
 }
 
-export function page({ url }, signal) {
+export function page({ url = "" }, signal) {
   const load = async () => {
     const p = await get("page", { url }, signal);
     const links = (operation, end, title, nothing) =>
@@ -68,5 +78,5 @@ export function page({ url }, signal) {
         card(`Outlinks (${number(p.outlinks)})`, links("links/out", "to", "To", "No links are recorded on this page."))),
     ];
   };
-  return [heading("Page", html("span", { class: "key" }, url)), deferred(load)];
+  return [heading("Page", html("span", { class: "key" }, readable(url))), deferred(load)];
 }

@@ -20,11 +20,11 @@ export function pages({ q = "", state = "" }, signal) {
     return { records: shown.concat(records), more };
   };
   return [
-    heading("Pages", "Every URL that the index knows.", csvLink("export/pages", {}, "All pages as CSV"), csvLink("export/links", {}, "All links as CSV")),
+    heading("Pages", "Every URL that the index knows.", csvLink("search", { q: q.trim(), state, all: true }), csvLink("export/links", {}, "All links as CSV")),
     card(null,
       filter("pages", "Search",
         field("URL", input("q", { type: "search", value: q, placeholder: "Any part of a URL" })),
         field("State", select("state", [["", "any"], ...states.map((s) => [s, s])], state))),
-      listing(layout, q || state ? "No page matches." : "No pages yet. Add a seed to start a crawl.", read)),
+      listing(layout, q || state ? "No page matches." : "No pages yet. Add a seed to start a crawl.", read, signal)),
   ];
 }

@@ -1,76 +1,70 @@
-// The picture of the observers.
+// The picture of the pipeline: a row for each stage, and an arc to each one that it gives work.
 
 import { arrowhead, svg } from "../dom.js";
-import { number } from "../format.js";
+import { number, sum } from "../format.js";
 
-// Each observer's step along the pipeline, its lane, and its job.
-const stages = {
-  depth: [0, 0, "Keeps each page's distance from the seeds"],
-  reach: [1, 0, "Decides whether a page is fetched"],
-  fetch: [2, 0, "Asks the servers"],
-  extract: [3, 0, "Parses a new version and passes on how its links differ"],
-  incoming: [4, 0, "Folds the links that arrive at a page"],
-  fingerprint: [5, 0, "Hashes content, outlinks and inlinks"],
-  sweep: [0, 1, "Goes over a site that was refreshed or changed"],
-  retire: [1, 1, "Lets go of pages that are no longer reachable"],
-  feed: [2, 1, "Numbers the changes"],
-  state: [3, 1, "Works out each page's state"],
-  census: [4, 1, "Counts pages by state and depth"],
-  duplicates: [5, 1, "Groups pages that are alike"],
-};
+// Arcs that lead down take the margin on the left, and those that lead back up the one on the right.
+const wide = { name: "when-wide", left: 120, width: 900, right: 80, height: 30, waiting: [770, 20], rate: [888, 20], doc: true };
+const narrow = { name: "when-narrow", left: 60, width: 210, right: 36, height: 46, waiting: [198, 19], rate: [198, 37] };
+const gap = 6;
 
-const flows = [
-  ["depth", "reach"], ["reach", "fetch"], ["fetch", "extract"], ["extract", "incoming"], ["incoming", "fingerprint"],
-  ["extract", "depth"], ["sweep", "reach"], ["reach", "retire"], ["extract", "state"],
-  ["state", "feed"], ["state", "census"], ["state", "duplicates"],
-];
+const top = ({ height }, row) => 1 + row * (height + gap);
 
-// The pipeline runs across a wide screen and down a narrow one. Sizes are [along, across] it.
-const across = { name: "when-wide", box: [148, 76], gap: [40, 36], point: (along, side) => [along, side] };
-const down = { name: "when-narrow", box: [76, 120], gap: [28, 26], point: (along, side) => [side, along] };
-const margin = [2, 22];
-
-function corner({ box, gap }, name) {
-  return [0, 1].map((axis) => margin[axis] + stages[name][axis] * (box[axis] + gap[axis]));
+function arc(layout, from, to, rows) {
+  const down = to > from;
+  const [x, room] = down ? [layout.left, -layout.left] : [layout.left + layout.width, layout.right];
+  const bulge = x + room * (0.25 + Math.abs(to - from) / rows);
+  // An arc leaves on the side of its row that it heads for, so that it is not taken for one that arrives.
+  const shift = down ? 5 : -5;
+  const [start, end] = [top(layout, from) + shift, top(layout, to) - shift].map((y) => y + layout.height / 2);
+  return `M${x} ${start}C${bulge} ${start} ${bulge} ${end} ${x + Math.sign(room) * 8} ${end}H${x}`;
 }
 
-function course(layout, from, to) {
-  const [length, breadth] = layout.box;
-  const [a, b] = [corner(layout, from), corner(layout, to)];
-  const [steps, lanes] = [0, 1].map((axis) => stages[to][axis] - stages[from][axis]);
-  if (Math.abs(steps) > 1) {
-    // Round the outside of the lane, past the boxes between.
-    const [edge, out] = stages[from][1] === 0 ? [a[1], -18] : [a[1] + breadth, 18];
-    const [start, end] = [a[0] + length / 2, b[0] + length / 2];
-    return [[start, edge], [start, edge + out], [end, edge + out], [end, edge]];
-  }
-  const side = ([along, side], sign) => [along + (length * (1 + sign * steps)) / 2, side + (breadth * (1 + sign * lanes)) / 2];
-  return [side(a, 1), side(b, -1)];
-}
+const rateOf = (rate) => `${rate > 0 && rate < 10 ? rate.toFixed(1) : number(Math.round(rate))} runs/s`;
 
-const rateOf = ({ rate }) => `${rate > 0 && rate < 10 ? rate.toFixed(1) : number(Math.round(rate))} runs/s`;
+const clip = (text, room) => (text.length > room ? `${text.slice(0, room - 1)}…` : text);
 
-function stage(layout, observer) {
-  const { name, backlog, parked, rate, runs, failures } = observer;
-  const [width, height] = layout.point(...layout.box);
+function box(layout, { name, doc, wakes, observers, feature }, row) {
+  const [backlog, parked, rate, runs, failures] = ["backlog", "parked", "rate", "runs", "failures"].map((figure) => sum(observers.map((o) => o[figure] ?? 0)));
   const tone = parked > 0 ? "broken" : backlog > 0 || rate > 0 ? "working" : "idle";
-  return svg("g", { class: "stage", "data-tone": tone, transform: `translate(${layout.point(...corner(layout, name))})` },
-    svg("title", {}, `${stages[name][2]}. Runs: ${number(runs)}. Failures: ${number(failures)}. Parked: ${number(parked)}.`),
-    svg("rect", { width, height, rx: 8 }),
-    svg("circle", { cx: width - 14, cy: 18, r: 4 }),
-    svg("text", { x: 12, y: 23, class: "name" }, name),
-    svg("text", { x: 12, y: 45 }, `${number(backlog)} waiting`),
-    svg("text", { x: 12, y: 63 }, rateOf(observer)));
+  const figure = ([x, y], text) => svg("text", { x, y, "text-anchor": "end" }, text);
+  const facts = [
+    doc,
+    wakes.length > 0 && `Gives work to: ${wakes.join(", ")}.`,
+    observers.length > 0 && `Observers: ${observers.map((o) => o.name).join(", ")}. Runs: ${number(runs)}. Failures: ${number(failures)}. Parked: ${number(parked)}.`,
+  ];
+  return svg("g", { "data-tone": tone, class: "stage", transform: `translate(${layout.left},${top(layout, row)})` },
+    svg("title", {}, facts.filter(Boolean).join("\n")),
+    svg("rect", { width: layout.width, height: layout.height, rx: 6 }),
+    svg("circle", { cx: 14, cy: 15, r: 4 }),
+    svg("text", { x: 26, y: 20, class: "name" }, name),
+    layout.doc && svg("text", { x: 170, y: 20 }, clip(doc, 72)),
+    observers.length > 0 ? [figure(layout.waiting, `${number(backlog)} waiting`), figure(layout.rate, rateOf(rate))] : figure(layout.rate, feature && "inline"));
 }
 
-function drawing(layout, observers) {
-  const size = corner(layout, "duplicates").map((start, axis) => start + layout.box[axis] + margin[axis]);
+function drawing(layout, stages) {
+  const size = [layout.left + layout.width + layout.right, top(layout, stages.length)];
   const arrow = `arrow-${layout.name}`;
-  return svg("svg", { class: `pipeline ${layout.name}`, viewBox: [0, 0, ...layout.point(...size)], role: "group", "aria-label": "Observers" },
+  const arcs = ({ wakes }, from) => wakes
+    .map((name) => stages.findIndex((stage) => stage.name === name))
+    .map((to) => svg("path", { class: "link", d: arc(layout, from, to, stages.length), "marker-end": `url(#${arrow})` }));
+  return svg("svg", { class: `pipeline ${layout.name}`, viewBox: [0, 0, ...size], role: "group", "aria-label": "Stages" },
     arrowhead(arrow),
-    flows.map((flow) => svg("polyline", { points: course(layout, ...flow).map((p) => layout.point(...p)), "marker-end": `url(#${arrow})` })),
-    observers.filter(({ name }) => name in stages).map((observer) => stage(layout, observer)));
+    stages.map((stage, row) => svg("g", { class: "flow" }, arcs(stage, row), box(layout, stage, row))));
 }
 
-/** Both drawings. The style sheet shows the one that fits. */
-export const pipeline = (observers) => [across, down].map((layout) => drawing(layout, observers));
+/** Both drawings, from /v1/pipeline and the status. The style sheet shows the one that fits. */
+export function pipeline(declared, observers) {
+  // An observer's companions have names that begin with its own. One that is in no stage gets a row too, unless it is the engine's.
+  const has = (stage, { name }) => stage.observers.some((own) => name === own || name.startsWith(`${own}.`));
+  const others = observers.filter((o) => !o.name.startsWith("_") && !declared.some((stage) => has(stage, o)));
+  // A feature that only answers queries is no stage, but an edge may begin at it.
+  const sources = new Set(declared.flatMap(({ after }) => after ?? [])).difference(new Set(declared.map(({ name }) => name)));
+  const bare = (name, observers) => ({ name, doc: "", observers });
+  const stages = [...declared, ...others.map(({ name }) => bare(name, [name])), ...[...sources].map((name) => bare(name, []))].map((stage) => ({
+    ...stage,
+    wakes: declared.filter(({ after }) => after?.includes(stage.name)).map(({ name }) => name),
+    observers: observers.filter((o) => has(stage, o)),
+  }));
+  return [wide, narrow].map((layout) => drawing(layout, stages));
+}

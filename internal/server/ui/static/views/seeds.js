@@ -10,7 +10,7 @@ import { seedForm } from "./seedform.js";
 
 export function seeds(_, signal) {
   const box = html("div", { tabindex: -1 });
-  const reload = () => box.replaceChildren(listing(layout, "No seeds yet. Add one to start a crawl.", fromStart("seeds", {}, { signal })));
+  const reload = () => box.replaceChildren(listing(layout, "No seeds yet. Add one to start a crawl.", fromStart("seeds", {}, { signal }), signal));
   const forget = async (url) => {
     await post("forget", { urls: [url] });
     reload();

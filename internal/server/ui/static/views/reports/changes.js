@@ -1,11 +1,11 @@
 // The change feed, newest first.
 
-import { get, list } from "../api.js";
-import { html } from "../dom.js";
-import { badge, pageLink, time } from "../format.js";
-import { batch, listing } from "../listing.js";
-import { aside, card, csvLink, heading } from "../parts.js";
-import { reload } from "../routes.js";
+import { get, list } from "../../api.js";
+import { html } from "../../dom.js";
+import { badge, pageLink, time } from "../../format.js";
+import { batch, listing } from "../../listing.js";
+import { aside, card, csvLink, heading } from "../../parts.js";
+import { reload } from "../../routes.js";
 
 const layout = [
   { title: "Page", wide: true, cell: (c) => [pageLink(c.url), aside(c.to && ["to ", pageLink(c.to)])] },
@@ -25,14 +25,16 @@ async function upTo(last, signal) {
   }
 }
 
-export function changes(_, signal) {
+export const title = "Changes";
+
+export function view(_, signal) {
   const read = async (shown) => {
     const last = shown.length > 0 ? shown.at(-1).cursor - 1 : (await get("status", {}, signal)).cursor;
     const { records, more } = await upTo(last, signal);
     return { records: shown.concat(records.reverse()), more };
   };
   return [
-    heading("Changes", "What joined the index, changed or left it, newest first.", html("button", { click: reload }, "Show newest"), csvLink("changes")),
+    heading(title, "What joined the index, changed or left it, newest first.", html("button", { click: reload }, "Show newest"), csvLink("changes")),
     card(null, listing(layout, "No changes yet.", read)),
   ];
 }
