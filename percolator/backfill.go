@@ -46,7 +46,8 @@ func (db *DB) startBackfills(ctx context.Context) error {
 	return db.UpdateNoSync(WithTags(ctx, BackfillTag), func(tx *Tx) error {
 		known := map[string][]byte{}
 		for cell, value := range tx.Scan(Table(registryTable)) {
-			if known[cell.Row] = value; db.named[cell.Row] == nil || len(db.named[cell.Row].Watch) == 0 {
+			known[cell.Row] = value
+			if db.named[cell.Row] == nil || len(db.named[cell.Row].Watch) == 0 {
 				tx.put(cell, nil)
 			}
 		}
@@ -92,14 +93,15 @@ func (b backfill) step(tx *Tx, o *observer) {
 	rows, previous := 0, b.from
 	for cell := range tx.Scan(Table(b.table).From(b.from)) {
 		if cell.Row != previous {
-			if rows++; rows == backfillRows {
+			rows++
+			if rows == backfillRows {
 				tx.Send(backfillName, o.Name, wire.Encode(&backfill{b.table, cell.Row}))
 				return
 			}
 			previous = cell.Row
 		}
 		if b.table == o.ackTable || slices.Contains(o.Watch, Column{cell.Table, cell.Column}) {
-			tx.outbox.open(o, cell.Row)
+			tx.outbox.open(o, cell.Row, 0)
 		}
 	}
 }

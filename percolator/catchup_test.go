@@ -67,7 +67,8 @@ func TestLastPerformWaits(t *testing.T) {
 				return nil
 			}},
 			percolator.Observer{Name: "step", Run: func(tx *percolator.Tx, row string) error {
-				if steps.Store(int32(len(row))); len(row) < 5 {
+				steps.Store(int32(len(row)))
+				if len(row) < 5 {
 					tx.Notify("step", row+".")
 				}
 				return nil

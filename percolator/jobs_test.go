@@ -20,7 +20,10 @@ func TestSmallJobPassesAStoredBacklog(t *testing.T) {
 			if tx.TagList()[0] == large {
 				largeRuns.Add(1)
 				time.Sleep(20 * time.Millisecond)
-			} else if smallRuns.Add(1); len(row) < hops {
+				return nil
+			}
+			smallRuns.Add(1)
+			if len(row) < hops {
 				tx.Notify("work", row+"+")
 			}
 			return nil
@@ -81,7 +84,7 @@ func TestJoinNeedsNoLock(t *testing.T) {
 				time.Sleep(time.Millisecond)
 				return nil
 			}},
-			percolator.Observer{Name: "customer", Watch: []percolator.Column{regions.Column}, Run: func(tx *percolator.Tx, customer string) error {
+			percolator.Observer{Name: "customer", Watch: []percolator.Column{regions.Column}, RunOnDelete: true, Run: func(tx *percolator.Tx, customer string) error {
 				for row := range joined.Scan(tx, percolator.RowPrefix("joined", customer+"/")) {
 					joined.Set(tx, row, regions.Get(tx, customer))
 				}

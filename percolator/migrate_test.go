@@ -51,7 +51,8 @@ func TestMigrationResumesAndRunsOnce(t *testing.T) {
 		calls := 0
 		w.options.Migrations = []percolator.Migration{countTo(5, func() error {
 			wantEqual(w, "the stamp during a step", w.stamp(), "2")
-			if calls++; calls == 3 {
+			calls++
+			if calls == 3 {
 				return errInjected
 			}
 			return nil

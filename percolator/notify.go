@@ -31,6 +31,7 @@ const (
 type note struct {
 	tags     tagSet
 	weak     bool // run whatever the ack says
+	depth    int  // see [Tx.Depth]
 	messages int
 	packed   []byte // the messages, each after its length
 
@@ -44,12 +45,17 @@ type note struct {
 
 func (n *note) Wire(c *wire.Codec) {
 	wire.String(c, &n.tags)
-	wire.Bool(c, &n.weak)
+	flags := n.depth << 1
+	if n.weak {
+		flags++
+	}
+	wire.Int(c, &flags)
 	if !c.Reading() {
 		wire.Int(c, &n.messages)
 		wire.Array(c, n.packed)
 		return
 	}
+	n.depth, n.weak = flags>>1, flags&1 != 0
 	var messages [][]byte
 	wire.Slice(c, &messages, wire.String)
 	for _, message := range messages {
@@ -199,7 +205,7 @@ func (o *observer) notifyRow(row string) string { return placeName(o.place(row))
 // Any number of transactions can notify one row without a conflict.
 func (tx *Tx) Notify(observer, row string) {
 	if o := tx.addressee(observer, row, 0); o != nil {
-		tx.outbox.open(o, row).weak = true
+		tx.outbox.open(o, row, tx.depth).weak = true
 	}
 }
 
@@ -213,7 +219,7 @@ func (tx *Tx) Send(observer, row string, message []byte) {
 		tx.Fail(fmt.Errorf("observer %q takes no messages", observer))
 		return
 	}
-	tx.outbox.open(o, row).add(message)
+	tx.outbox.open(o, row, tx.depth).add(message)
 	tx.outbox.bytes += len(message)
 }
 
@@ -245,15 +251,16 @@ func (b *outbox) to(o *observer, row string) []*note {
 	return slices.DeleteFunc(slices.Clone(b.notes), func(n *note) bool { return n.observer != o || n.row != row })
 }
 
-func (b *outbox) open(o *observer, row string) *note {
+func (b *outbox) open(o *observer, row string, depth int) *note {
 	n := b.latest[address{o, row}]
 	if n != nil && n.messages < noteMessages && len(n.packed) < noteBytes {
+		n.depth = min(n.depth, depth)
 		return n
 	}
 	if b.latest == nil {
 		b.latest = map[address]*note{}
 	}
-	n = &note{observer: o, row: row}
+	n = &note{observer: o, row: row, depth: depth}
 	b.notes, b.latest[address{o, row}] = append(b.notes, n), n
 	b.bytes += len(row)
 	return n

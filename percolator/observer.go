@@ -23,6 +23,10 @@ type Observer struct {
 	// for each change, and changes that come together share a run. An observer
 	// that watches nothing is weak: only [Tx.Notify] wakes it.
 	Watch []Column
+	// RunOnDelete calls Run even for a cell that was set and deleted again since the
+	// last run, which otherwise counts as no change. Set it if other rows read the
+	// cell, and Run corrects them. A deletion may then be run on twice.
+	RunOnDelete bool
 	// Version is raised to run again on every row of the watched columns.
 	Version int
 

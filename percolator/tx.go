@@ -13,7 +13,8 @@ import (
 type Tx struct {
 	*Snapshot
 	tags     tagSet
-	watched  []Cell
+	watched  []watchedWrite
+	depth    int
 	cleared  []*note
 	byWorker bool   // a worker runs it, and will look for more work right after
 	encoded  []byte // scratch space for typed columns
@@ -23,6 +24,12 @@ type Tx struct {
 	writeSet writeSet
 	sent     outbox
 	few      [2]mutation
+}
+
+// watchedWrite is a write to a watched cell, and the depth of the run that made it.
+type watchedWrite struct {
+	Cell
+	depth int
 }
 
 func newTx(ctx context.Context) *Tx {
@@ -59,6 +66,15 @@ func (tx *Tx) Lock(cell Cell) {
 	}
 }
 
+// GetCommitted is like [Snapshot.Get], but ignores the transaction's own writes.
+func (tx *Tx) GetCommitted(cell Cell) []byte {
+	return tx.stored(tx.keyOf(cell), tx.reads.checks(cell)).value
+}
+
+// Depth returns how many changes of watched cells, each causing the next, led to
+// this run. It is 0 outside an observer, and grows without end only in a cycle.
+func (tx *Tx) Depth() int { return tx.depth }
+
 // put writes to any table, the engine's own included. A nil value deletes.
 func (tx *Tx) put(cell Cell, value []byte) {
 	tx.noteWatched(cell, tx.writes.put(&tx.arena, tx.keyOf(cell), encodePlain(&tx.arena, value)))
@@ -66,7 +82,7 @@ func (tx *Tx) put(cell Cell, value []byte) {
 
 func (tx *Tx) noteWatched(cell Cell, first bool) {
 	if first && tx.db.watchers[Column{cell.Table, cell.Column}] != nil {
-		tx.watched = append(tx.watched, cell)
+		tx.watched = append(tx.watched, watchedWrite{cell, tx.depth})
 	}
 }
 
@@ -108,9 +124,15 @@ func (tx *Tx) commit() error {
 // notifyWatchers notifies the observers of each watched cell that really changes.
 // Writing a cell's present value is only a lock.
 func (tx *Tx) notifyWatchers() {
-	tx.Prefetch(tx.watched...)
+	if tx.Remote() {
+		keys := make([]string, len(tx.watched))
+		for i, cell := range tx.watched {
+			keys[i] = cell.key()
+		}
+		tx.fetch(keys)
+	}
 	for _, cell := range tx.watched {
-		key := tx.keyOf(cell)
+		key := tx.keyOf(cell.Cell)
 		m := tx.writes.find(key)
 		if m.readOnly() {
 			continue
@@ -121,7 +143,8 @@ func (tx *Tx) notifyWatchers() {
 			continue
 		}
 		for _, o := range tx.db.watchers[Column{cell.Table, cell.Column}] {
-			tx.outbox.open(o, cell.Row)
+			n := tx.outbox.open(o, cell.Row, cell.depth+1)
+			n.weak = n.weak || after == nil && o.RunOnDelete
 		}
 	}
 }

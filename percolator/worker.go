@@ -234,6 +234,7 @@ func (o *observer) observeRow(tx *Tx, t task, w rowWork, anyParked bool) (ran bo
 		return false, nil
 	}
 	tx.cleared = append(tx.cleared, notes...)
+	tx.depth = slices.MinFunc(notes, func(a, b *note) int { return a.depth - b.depth }).depth
 	if tx.reads != nil {
 		tx.reads.row = t.name
 	}

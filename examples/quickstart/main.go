@@ -12,13 +12,13 @@ import (
 )
 
 var (
-	text   = percolator.Column{Table: "docs", Name: "text"}
-	length = percolator.Column{Table: "docs", Name: "length"}
+	text  = percolator.ColumnOf[string]("docs", "text")
+	words = percolator.ColumnOf[int]("docs", "words")
 )
 
 // measure runs after a document's text changes, in a transaction of its own.
 func measure(tx *percolator.Tx, doc string) error {
-	tx.Set(length.At(doc), fmt.Append(nil, len(strings.Fields(string(tx.Get(text.At(doc))))), " words"))
+	words.Put(tx, doc, len(strings.Fields(text.Get(tx, doc))))
 	return nil
 }
 
@@ -27,15 +27,15 @@ func main() {
 	st, err := pebblestore.Open("quickstart-data")
 	check(err)
 	defer st.Close()
-	db, err := percolator.Open(ctx, st, percolator.Observer{Name: "measure", Watch: []percolator.Column{text}, Run: measure})
+	db, err := percolator.Open(ctx, st, percolator.Observer{Name: "measure", Watch: []percolator.Column{text.Column}, Run: measure})
 	check(err)
 	defer db.Close()
 
 	for _, draft := range []string{"hello world", "hello again, wide world"} {
-		check(db.Update(ctx, func(tx *percolator.Tx) error { tx.Set(text.At("greeting"), []byte(draft)); return nil }))
+		check(db.Update(ctx, func(tx *percolator.Tx) error { text.Set(tx, "greeting", draft); return nil }))
 		check(db.Settle(ctx)) // runs observers until nothing is left to do
 		check(db.View(ctx, func(s *percolator.Snapshot) error {
-			fmt.Printf("%s\n", s.Get(length.At("greeting")))
+			fmt.Println(words.Get(s, "greeting"), "words")
 			return nil
 		}))
 	}
