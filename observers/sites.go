@@ -3,6 +3,7 @@ package observers
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"example.com/percolator/observers/counts"
 	"example.com/percolator/observers/internal/crawl"
@@ -57,8 +58,12 @@ const (
 	Healthy     Health = "ok"
 )
 
-// Hold is why a site keeps its last good state.
-type Hold = crawl.Hold
+type (
+	// Hold is why a site keeps its last good state.
+	Hold = crawl.Hold
+	// Trap is a family of URLs that brings nothing new, and has spent its budget.
+	Trap = crawl.Trap
+)
 
 // SiteStatus is the state of one site.
 type SiteStatus struct {
@@ -70,9 +75,10 @@ type SiteStatus struct {
 	Pages    counts.Counts `json:"pages"`
 	Stale    int           `json:"stale"`
 	// MostlyStale means that over half of the pages that are fetched are stale.
-	MostlyStale bool  `json:"mostly_stale"`
-	Hold        *Hold `json:"hold"`
-	BudgetSpent bool  `json:"budget_spent"`
+	MostlyStale bool   `json:"mostly_stale"`
+	Hold        *Hold  `json:"hold"`
+	BudgetSpent bool   `json:"budget_spent"` // that of --max-pages, or of a trap
+	Traps       []Trap `json:"traps"`
 }
 
 // checkedSeeds is how many of a site's seeds its health goes by.
@@ -83,8 +89,10 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 	s := SiteStatus{
 		Name: site.Name, Health: Healthy, Seeds: sites.SeedCounts.Get(r, site.Name), Settings: site.Settings(),
 		Pages: tally.Counts(), Stale: tally.Stale(), MostlyStale: 2*tally.Stale() > tally.Fetched(), Hold: ix.crawler.HoldOf(r, site.Name),
-		BudgetSpent: site.MaxPages > 0 && sites.Charges.Get(r, site.Name) >= site.MaxPages,
+		Traps: crawl.Traps(r, site.Name),
 	}
+	budgets := describeBudgets(r, site, s.Traps)
+	s.BudgetSpent = budgets != ""
 	switch failure := siteFailure(r, site.Name); {
 	case s.Hold != nil:
 		s.Health, s.Cause = Held, s.Hold.Reason
@@ -93,9 +101,28 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 	case s.Stale > 0:
 		s.Health, s.Cause = Stale, fmt.Sprintf("%d of its %d pages could not be fetched again", s.Stale, tally.Fetched())
 	case s.BudgetSpent:
-		s.Health, s.Cause = BudgetSpent, "the --max-pages budget is spent, so a fresh crawl may take other pages"
+		s.Health, s.Cause = BudgetSpent, budgets
+	}
+	if s.BudgetSpent && s.Health != BudgetSpent {
+		s.Cause += "; " + budgets
 	}
 	return s
+}
+
+// describeBudgets names the budgets that are spent, and the flags that lift them.
+func describeBudgets(r percolator.Reader, site sites.Site, traps []Trap) string {
+	const named = 3
+	var causes []string
+	if site.MaxPages > 0 && sites.Charges.Get(r, site.Name) >= site.MaxPages {
+		causes = append(causes, "the --max-pages budget is spent, so a fresh crawl may take other pages")
+	}
+	for _, trap := range traps[:min(len(traps), named)] {
+		causes = append(causes, fmt.Sprintf("URLs like %s bring nothing new, so %d were skipped", trap.Family, trap.Skipped))
+	}
+	if len(traps) > 0 {
+		causes = append(causes, "--no-trap-budget lifts the budget")
+	}
+	return strings.Join(causes, "; ")
 }
 
 func siteFailure(r percolator.Reader, site string) string {

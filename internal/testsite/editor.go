@@ -44,13 +44,17 @@ func Generate(site *Site, seed uint64, pages, extraLinks int) *Editor {
 // AnyPath returns the path of a generated page, which may have been deleted since.
 func (e *Editor) AnyPath() string { return Path(e.rand.IntN(e.pages)) }
 
-func (e *Editor) prose() string {
-	words := make([]string, 30)
-	for i := range words {
-		words[i] = fmt.Sprintf("w%d", e.rand.IntN(5000))
+// Prose returns so many made-up words, each followed by a space. The same seed gives the same words.
+func Prose(seed uint64, words int) string {
+	random := rand.New(rand.NewPCG(seed, 2))
+	var b strings.Builder
+	for range words {
+		fmt.Fprintf(&b, "w%d ", random.IntN(10_000))
 	}
-	return strings.Join(words, " ")
+	return b.String()
 }
+
+func (e *Editor) prose() string { return Prose(e.rand.Uint64(), 30) }
 
 func (e *Editor) anyTarget() string {
 	if len(e.Elsewhere) > 0 && e.rand.IntN(4) == 0 {

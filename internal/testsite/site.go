@@ -65,10 +65,11 @@ type Site struct {
 	// URL is the site's origin, with no slash after it.
 	URL string
 
-	mu      sync.Mutex
-	pages   map[string]Page
-	traffic Traffic
-	before  func(*http.Request)
+	mu       sync.Mutex
+	pages    map[string]Page
+	traffic  Traffic
+	before   func(*http.Request)
+	override func(path string) (Page, bool)
 }
 
 // New starts an empty site, which stops when the test ends.
@@ -126,6 +127,25 @@ func (s *Site) Before(hook func(*http.Request)) {
 	s.before = hook
 }
 
+// Override has a function answer for the paths that it takes, while the pages stay as they are. Nil removes it.
+func (s *Site) Override(answer func(path string) (p Page, taken bool)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.override = answer
+}
+
+func (s *Site) answer(path string) Page {
+	s.mu.Lock()
+	override := s.override
+	s.mu.Unlock()
+	if override != nil {
+		if p, taken := override(path); taken {
+			return p
+		}
+	}
+	return s.Page(path)
+}
+
 // Stall keeps the site from answering for a path until release is called, or the request is given up.
 func (s *Site) Stall(path string) (asked <-chan struct{}, release func()) {
 	seen, released := make(chan struct{}), make(chan struct{})
@@ -160,7 +180,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if before != nil {
 		before(r)
 	}
-	switch p := s.Page(path); {
+	switch p := s.answer(path); {
 	case p.Handler != nil:
 		p.Handler(w, r)
 	case p.Status != 0:

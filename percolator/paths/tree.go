@@ -35,6 +35,9 @@ type Place struct {
 	lost bool
 }
 
+// InDoubt reports whether the node's path has gone, and whether it has another is still being worked out.
+func (p Place) InDoubt() bool { return p.lost }
+
 // Wire implements the stored encoding.
 func (p *Place) Wire(c *wire.Codec) {
 	wire.Int(c, &p.Distance)

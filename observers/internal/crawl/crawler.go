@@ -23,6 +23,7 @@ import (
 
 	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/observers/internal/traps"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 )
@@ -55,9 +56,10 @@ type Crawler struct {
 	Options
 	DB *percolator.DB
 
-	parser  *htmldoc.Parser
-	parsing *semaphore.Weighted // so that fetches leave the workers their share of the processors
-	ahead   lookahead
+	parser    *htmldoc.Parser
+	parsing   *semaphore.Weighted // so that fetches leave the workers their share of the processors
+	ahead     lookahead
+	originals traps.Originals
 	// narrowedAt is when this process last took pages out of the crawl, in Unix nanoseconds.
 	narrowedAt atomic.Int64
 }

@@ -3,6 +3,7 @@ package crawl
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/percolator/internal/web/fetch"
@@ -41,6 +42,9 @@ type decision struct {
 	inSitemap  bool
 	// lostAt is set while a page that should leave the crawl is given time to be found again.
 	lostAt time.Time
+	// trap is the family whose spent budget keeps it out. Only retire sets it.
+	trap          string
+	hasTrapBudget bool
 }
 
 // readingRef names the site whose flags say how a page is read. The hash tells when those change.
@@ -61,6 +65,8 @@ func (d *decision) Wire(c *wire.Codec) {
 	wire.Int(c, &d.reading.hash)
 	wire.Bool(c, &d.inSitemap)
 	wire.Time(c, &d.lostAt)
+	wire.String(c, &d.trap)
+	wire.Bool(c, &d.hasTrapBudget)
 }
 
 func (d decision) fetched() bool { return d.role >= probed }
@@ -119,11 +125,11 @@ func decide(s *percolator.Snapshot, node string, old decision) decision {
 		want.role, want.reason = skipped, "only nofollow links lead here"
 		return want
 	}
-	return decideInScope(s, node, want, place.Distance, endlessRedirects(s, node, place), old.charged)
+	return decideInScope(s, node, want, place.Distance, endlessRedirects(s, node, place), old)
 }
 
 // decideInScope admits a page if any of its sites does, and that site's budget has room.
-func decideInScope(s *percolator.Snapshot, key string, want decision, distance int, chain, charged string) decision {
+func decideInScope(s *percolator.Snapshot, key string, want decision, distance int, chain string, old decision) decision {
 	seed, isSeed := sites.Seeds.Find(s, key)
 	want.role, want.flags.Seed = skipped, isSeed
 	var admitting []sites.Site
@@ -138,7 +144,12 @@ func decideInScope(s *percolator.Snapshot, key string, want decision, distance i
 	if admitting == nil {
 		return want
 	}
-	payer, affordable := payer(s, admitting, charged, isSeed)
+	want.hasTrapBudget = distance > 0 && !slices.ContainsFunc(admitting, func(site sites.Site) bool { return site.NoTrapBudget })
+	if want.hasTrapBudget && old.trap != "" {
+		want.trap, want.reason = old.trap, trapReason(old.trap)
+		return want
+	}
+	payer, affordable := payer(s, admitting, old.charged, isSeed)
 	if !affordable {
 		want.reason = fmt.Sprintf("the budget of %d pages is spent", admitting[0].MaxPages)
 		return want

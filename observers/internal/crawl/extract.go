@@ -11,7 +11,7 @@ import (
 const extractVersion = 1
 
 func (c *Crawler) extractObserver() percolator.Observer {
-	reads := append([]percolator.Column{page.Graph.OutColumn()}, stateReads...)
+	reads := append([]percolator.Column{page.Graph.OutColumn(), repeats.Column}, stateReads...)
 	for _, f := range c.Features {
 		if f.Extract != nil {
 			reads = append(reads, f.Extract.Target())
@@ -19,7 +19,7 @@ func (c *Crawler) extractObserver() percolator.Observer {
 	}
 	return percolator.Observer{
 		Name: extractName, Watch: []percolator.Column{page.Responses.Column}, Version: extractVersion,
-		Run: each(c.extract), Reads: reads, Batch: 128,
+		Run: each(c.extract), Reads: reads, ReadsCells: placeCells, Batch: 128,
 	}
 }
 
@@ -29,6 +29,9 @@ func (c *Crawler) extract(tx *percolator.Tx, node string) {
 	e := c.ahead.take(node, in.hash())
 	if e == nil {
 		e = c.readStored(tx, in)
+	}
+	if page.IsPage(node) {
+		c.judge(tx, in, !page.Summaries.Get(tx, node).Content.IsZero(), e)
 	}
 	page.Summaries.Put(tx, node, e.summary)
 	page.Graph.SetEdges(tx, node, e.edges)

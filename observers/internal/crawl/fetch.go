@@ -62,6 +62,7 @@ type fetchTask struct {
 	named      bool
 	isSeed     bool
 	scheduled  bool
+	trapped    bool // it is not made, but left to retire
 }
 
 // fetchAll fetches some requests for one host. No transaction is open meanwhile:
@@ -195,6 +196,7 @@ func (c *Crawler) prepare(ctx context.Context, requests []request, taken map[str
 			if !task.decision.fetched() || task.satisfiedBy(task.visit, task.response) {
 				continue
 			}
+			task.trapped = mayBeTrapped(s, task)
 			task.isSeed = named && s.Get(sites.Seeds.At(r.node)) != nil
 			tasks, taken[r.node] = append(tasks, task), task.asked
 		}

@@ -64,6 +64,7 @@ func (c *Crawler) enact(tx *percolator.Tx, node string, old, next decision) {
 	if old.fetched() && (newSpell || next.flags != old.flags || next.reading != old.reading) {
 		tx.Notify(extractName, node)
 	}
+	countRefusal(tx, old, next)
 	if next.charged != old.charged {
 		charge(tx, old.charged, -1)
 		charge(tx, next.charged, +1)

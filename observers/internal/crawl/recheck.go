@@ -30,6 +30,10 @@ func (c *Crawler) startRechecks(ctx context.Context) error {
 	err := c.update(ctx, func(tx *percolator.Tx) {
 		due = nil
 		for site, r := range reviews.Scan(tx, percolator.Table(reviews.Table)) {
+			if expiry := r.heldSince.Add(c.Hold); !r.heldSince.IsZero() && (r.recheckAt.IsZero() || expiry.Before(r.recheckAt)) {
+				r.recheckAt = expiry
+				reviews.Put(tx, site, r)
+			}
 			switch {
 			case !sites.Read(tx, site).Exists():
 				reviews.Delete(tx, site)

@@ -34,6 +34,10 @@ type result struct {
 // run makes a task's request, and those needed to make sense of the answer.
 func (c *Crawler) run(ctx context.Context, t *fetchTask) (r *result, err error) {
 	r = &result{fetchTask: t}
+	if t.trapped {
+		r.Withdrawn = true
+		return r, nil
+	}
 	if err := c.ask(ctx, r); err != nil || r.Withdrawn {
 		return r, err
 	}

@@ -13,7 +13,9 @@ import (
 // moves between two pages neither removes nor refetches its target.
 func (c *Crawler) retire(tx *percolator.Tx, node string) {
 	old := decisions.Get(tx, node)
-	next := decide(tx.Snapshot, node, old)
+	judged := old
+	judged.trap = trapOf(tx.Snapshot, node, old)
+	next := decide(tx.Snapshot, node, judged)
 	if old.losesBy(next) && c.mayBeFoundAgain(tx, node, old) {
 		next = old
 		if next.lostAt.IsZero() {

@@ -150,7 +150,7 @@ func (c *Crawler) reviewAll(ctx context.Context, _ string, messages [][]byte) er
 			return err
 		}
 		if reason != "" {
-			return c.update(ctx, func(tx *percolator.Tx) { c.holdSite(tx, task.Site, reason) })
+			return c.update(ctx, func(tx *percolator.Tx) { holdSite(tx, task.Site, reason) })
 		}
 		fallthrough
 	default:
@@ -235,12 +235,12 @@ func askGoodPages(tx *percolator.Tx, within percolator.Range, asked int) int {
 	return asked
 }
 
-func (c *Crawler) holdSite(tx *percolator.Tx, site, reason string) {
+func holdSite(tx *percolator.Tx, site, reason string) {
 	r := reviews.Get(tx, site)
 	if r.heldSince.IsZero() {
 		r.heldSince = time.Now()
 	}
-	r.suspect, r.reason, r.recheckAt = false, reason, r.heldSince.Add(c.Hold)
+	r.suspect, r.reason = false, reason
 	reviews.Put(tx, site, r)
 }
 

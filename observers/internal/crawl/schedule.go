@@ -36,6 +36,15 @@ func schedule(tx *percolator.Tx, node string, v *page.Visit) {
 	}
 }
 
+// Reschedule has a fetched node fall due at a time.
+func Reschedule(tx *percolator.Tx, node string, due time.Time) {
+	v := page.Visits.Get(tx, node)
+	unschedule(tx, node, v)
+	v.Due, v.Filed = due, time.Time{}
+	schedule(tx, node, &v)
+	page.Visits.Put(tx, node, v)
+}
+
 func unschedule(tx *percolator.Tx, node string, v page.Visit) {
 	if !v.Filed.IsZero() {
 		tx.Delete(scheduleCell(node, v.Filed))

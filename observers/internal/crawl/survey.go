@@ -51,10 +51,12 @@ func (c *Crawler) survey(ctx context.Context, site string, f findings) (reason s
 	})
 	for asked := 0; err == nil; asked++ {
 		err = c.DB.View(ctx, s.visitKnown)
+		// Session ids make new URLs without end. A site that still has some variety behind them is alive.
+		endless := asked > 4*s.newPagesNeeded()+leastLoss
 		switch {
-		case err != nil, !s.looksLost():
+		case err != nil, !s.looksLost(), endless && len(s.newTexts) > 2*leastLoss:
 			return "", err
-		case len(s.strange) == 0 || asked > 4*s.newPagesNeeded()+leastLoss:
+		case len(s.strange) == 0, endless:
 			return fmt.Sprintf("%d of its %d pages would be lost: %s", s.size-s.kept, s.size, s.cause), nil
 		}
 		err = s.askStranger(ctx)

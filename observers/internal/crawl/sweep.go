@@ -165,7 +165,7 @@ func (w sweep) revalidate(tx *percolator.Tx) {
 			w.request(node).send(tx)
 			recheckTarget(tx, node, d)
 		}
-		if !d.lostAt.IsZero() {
+		if !d.lostAt.IsZero() || d.trap != "" {
 			tx.Notify(retireName, node)
 		}
 		if d.flags.Seed || d.flags.CheckAssets || d.flags.CheckExternal {

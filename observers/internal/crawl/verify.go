@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers/internal/sites"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
@@ -17,13 +18,13 @@ type verifier struct {
 	crawler  *Crawler
 	fetching bool // some fetch is still to come
 
-	nodes   map[string]*arrivals
-	charges map[string]int
+	nodes  map[string]*arrivals
+	counts map[percolator.Cell]int
 }
 
 // Verify checks all that the crawl derives, with the values that features extract and track.
 func (c *Crawler) Verify(check *page.Check) {
-	v := &verifier{Check: check, crawler: c, fetching: check.HasWork(FetchName), nodes: map[string]*arrivals{}, charges: map[string]int{}}
+	v := &verifier{Check: check, crawler: c, fetching: check.HasWork(FetchName), nodes: map[string]*arrivals{}, counts: map[percolator.Cell]int{}}
 	tables, extracted := []string{sites.Seeds.Table, page.Table, page.Bodies.Table, page.Graph.OutColumn().Table}, []percolator.Column{}
 	for _, f := range c.Features {
 		if f.Extract != nil && IsActive(check, f) {
@@ -39,13 +40,13 @@ func (c *Crawler) Verify(check *page.Check) {
 	v.eachNode(v.checkExtraction, append(extracted, page.Bodies, page.Graph.OutColumn())...)
 	v.checkInlinks()
 	v.checkTrees(sites.Expect(check))
-	v.eachNode(v.checkNode, reachReads...)
-	delete(v.charges, "")
-	for site, n := range v.charges {
-		page.Expect(check, sites.Charges, site, n)
+	v.eachNode(v.checkNode, append(reachReads, repeats.Column)...)
+	for cell, n := range v.counts {
+		page.Expect(check, counter(cell.Table, cell.Column), cell.Row, n)
 	}
 	check.CompareTables(slices.Concat(sites.Tables, []string{
 		page.FromSeeds.SourceCell("").Table, scheduleTable, checkedLinks.Table, Leftovers.Table, Problems.Table, stagedTable, stagedBodies.Table,
+		chargesTable, refusalsTable,
 	})...)
 }
 
@@ -128,7 +129,15 @@ func (v *verifier) checkDecision(node string) decision {
 		want.admittedAt = stored.admittedAt
 	}
 	page.Compare(v.Check, "decision", decisions, node, want)
-	v.charges[want.charged]++
+	if want.charged != "" {
+		v.counts[sites.Charges.At(want.charged)]++
+	}
+	if want.trap != "" {
+		v.counts[counter(refusalsTable, want.trap).At(want.site())]++
+	}
+	for _, family := range repeats.Get(v, node).Charged {
+		v.counts[counter(chargesTable, family).At(urlkey.Origin(node))]++
+	}
 	v.ExpectMark(sites.OriginCell(page.KeyOf(node)), want.reachable())
 	return want
 }

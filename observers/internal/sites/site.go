@@ -35,6 +35,7 @@ type Site struct {
 	MaxPages         int
 	CrawlFlags
 	Reading
+	NoTrapBudget bool
 }
 
 // CrawlFlags say what is done with a page. A page in several sites has those of all.
@@ -59,6 +60,7 @@ func (s *Site) Wire(c *wire.Codec) {
 	wire.Int(c, &s.MaxPages)
 	s.CrawlFlags.Wire(c)
 	wire.Record(c, &s.Reading)
+	wire.Bool(c, &s.NoTrapBudget)
 }
 
 // Read returns the site with a name.
