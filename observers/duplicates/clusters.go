@@ -26,7 +26,7 @@ const (
 // Cluster is a set of pages that are duplicates of each other.
 type Cluster struct {
 	Kind      Kind     `json:"kind"`
-	Canonical string   `json:"canonical"` // the shallowest, then the shortest key
+	Canonical string   `json:"canonical"` // the one that rel=canonical names, else the shallowest, then the shortest key
 	Pages     []string `json:"pages"`     // all of them, in that order
 }
 
@@ -34,7 +34,7 @@ const (
 	// Two pages are near if they share this much of their own prose, and at least so many bins.
 	nearShare, nearBins = 0.75, 4
 	// The query bands the candidates again, more finely and without their boilerplate.
-	queryBands, queryBandBins = 16, 3
+	queryBands = 16
 	// bucketLeaders is how many members of a bucket each of the others is compared with.
 	bucketLeaders = 16
 )
@@ -71,14 +71,25 @@ func List(ctx context.Context, ix page.Index, q api.SiteRequest, emit func(Clust
 }
 
 type rankedPage struct {
-	key   string
-	depth uint // a null depth is the greatest
+	key      string
+	depth    uint   // a null depth is the greatest
+	declared string // its rel=canonical
 }
 
 func newCluster(kind Kind, pages []rankedPage) Cluster {
+	// A page that names itself gains less than one that another names, and one that names another loses.
+	votes := map[string]int{}
+	for _, p := range pages {
+		if p.declared == p.key {
+			votes[p.key]++
+		} else if p.declared != "" {
+			votes[p.declared] += 2
+			votes[p.key]--
+		}
+	}
 	c := Cluster{Kind: kind}
 	for _, p := range slices.SortedFunc(slices.Values(pages), func(a, b rankedPage) int {
-		return cmp.Or(cmp.Compare(a.depth, b.depth), len(a.key)-len(b.key), strings.Compare(a.key, b.key))
+		return cmp.Or(votes[b.key]-votes[a.key], cmp.Compare(a.depth, b.depth), len(a.key)-len(b.key), strings.Compare(a.key, b.key))
 	}) {
 		c.Pages = append(c.Pages, p.key)
 	}
@@ -117,7 +128,7 @@ func candidateVariants(s *percolator.Snapshot, in page.Selection) (variants []*v
 				variants = append(variants, byContent[content])
 			}
 			v := byContent[content]
-			v.pages = append(v.pages, rankedPage{key, uint(p.Depth)})
+			v.pages = append(v.pages, rankedPage{key, uint(p.Depth), p.Summary.Canonical})
 		}
 	}
 	return variants
@@ -135,7 +146,7 @@ func families(s *percolator.Snapshot, variants []*variant) [][]*variant {
 		}
 	}
 	for origin, candidates := range byOrigin {
-		found := findBoilerplate(sampleSketches(s, origin))
+		found := findBoilerplate(samplePagesOf(s, origin))
 		found.complete(candidates)
 		for _, v := range candidates {
 			v.boilerplate = found
@@ -147,7 +158,7 @@ func families(s *percolator.Snapshot, variants []*variant) [][]*variant {
 		if s.Err() != nil {
 			return nil
 		}
-		for _, row := range bands(new(v.boilerplate.strip(v.bins)), queryBands, queryBandBins) {
+		for _, row := range bands(new(v.boilerplate.strip(v.bins)), queryBands) {
 			if !v.joinAny(leaders[row]) && len(leaders[row]) < bucketLeaders {
 				leaders[row] = append(leaders[row], v)
 			}

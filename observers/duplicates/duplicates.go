@@ -42,7 +42,7 @@ const (
 	// samplesTable lists each origin's pages in order of hash, so its first few are a fair sample.
 	samplesTable = "samples"
 
-	storedBands, storedBandBins = 4, 3
+	storedBands = 4
 )
 
 var buckets = percolator.ColumnOf[bucket]("buckets", "")
@@ -67,22 +67,15 @@ func bucketsOf(p *page.Page) []string {
 	if p.Summary.Content.IsZero() {
 		return nil
 	}
-	rows := append(bands(&p.Summary.Sketch, storedBands, storedBandBins), string(p.Summary.Content[:8]))
+	rows := append(bands(&p.Summary.Sketch, storedBands), string(p.Summary.Content[:8]))
 	slices.Sort(rows)
 	return rows
 }
 
-// bands hashes runs of bins from evenly spaced starts. It passes over empty bins, which all short texts share.
-func bands(bins *htmldoc.Sketch, n, width int) (rows []string) {
-	var band []byte
-	for start := 0; start < len(bins); start += len(bins) / n {
-		band = band[:0]
-		for i := 0; i < len(bins) && len(band) < 3*width; i++ {
-			if at := (start + i) % len(bins); bins[at] != 0 {
-				band = binary.BigEndian.AppendUint16(append(band, byte(at)), bins[at])
-			}
-		}
-		if row := hashRow(xxhash.Sum64(band)); len(band) > 0 && !slices.Contains(rows, row) {
+// bands returns the distinct rows for so many bands of a sketch, and none for an empty one.
+func bands(sketch *htmldoc.Sketch, n int) (rows []string) {
+	for i := 0; i < n && *sketch != (htmldoc.Sketch{}); i++ {
+		if row := hashRow(sketch.Band(i, n)); !slices.Contains(rows, row) {
 			rows = append(rows, row)
 		}
 	}

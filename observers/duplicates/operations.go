@@ -10,7 +10,7 @@ var operations = []page.Operation{
 		Route:   "GET /v1/duplicates",
 		Command: "duplicates",
 		Summary: "List clusters of exact and of near duplicates",
-		Help:    "List clusters of exact and of near duplicates. Each is headed by its canonical page: the shallowest, then the shortest key.",
+		Help:    "List clusters of exact and of near duplicates. Each is headed by its canonical page: the one that rel=canonical names, else the shallowest, then the shortest key.",
 		Example: "percolator duplicates --site https://example.com/",
 		Answer:  List,
 		Text: func(p api.Printer, c Cluster) {
