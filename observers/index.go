@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -69,6 +70,8 @@ type Index struct {
 	crawler   *crawl.Crawler
 	features  []*page.Feature
 	observers []percolator.Observer
+	poster    *fetch.Client // apart from the fetcher, which may not be a client of the web
+	serving   atomic.Bool
 }
 
 // Open opens the index in st, with the standard features and any others. It
@@ -80,6 +83,9 @@ func Open(ctx context.Context, st store.Store, options Options, features ...*pag
 		return nil, err
 	}
 	o := &ix.options
+	if ix.poster, err = fetch.NewClient(o.Fetch); err != nil {
+		return nil, err
+	}
 	if o.Fetcher == nil {
 		if o.Fetcher, err = fetch.NewClient(o.Fetch); err != nil {
 			return nil, err
@@ -90,15 +96,18 @@ func Open(ctx context.Context, st store.Store, options Options, features ...*pag
 		RecrawlMin: o.RecrawlMin, RecrawlMax: o.RecrawlMax, BrokenAfter: o.BrokenAfter, Hold: o.Hold,
 	})
 	ix.observers = ix.crawler.Observers()
+	migrations := ix.crawler.Migrations()
 	for _, f := range ix.features {
+		migrations = append(migrations, f.Migrations...)
 		if f.Observers != nil {
 			ix.observers = append(ix.observers, f.Observers(ix)...)
 		}
 	}
 	engine := o.Engine
-	engine.Migrations = slices.Concat(ix.crawler.Migrations(), engine.Migrations)
+	engine.Migrations = slices.Concat(migrations, engine.Migrations)
 	if ix.db, err = engine.Open(percolator.WithTags(ctx, percolator.BackfillTag), st, ix.observers...); err != nil {
 		o.Fetcher.Close()
+		ix.poster.Close()
 		return nil, err
 	}
 	ix.crawler.DB = ix.db
@@ -161,6 +170,8 @@ func (ix *Index) Run(ctx context.Context) error { return ix.db.Run(ctx) }
 
 // Serve is like [Index.Run], and also does the daemon's work: it recrawls pages as they fall due.
 func (ix *Index) Serve(ctx context.Context) error {
+	ix.serving.Store(true)
+	defer ix.serving.Store(false)
 	all, ctx := errgroup.WithContext(ctx)
 	all.Go(func() error { return ix.Run(ctx) })
 	all.Go(func() error { return ix.crawler.Recrawl(ctx) })
@@ -194,5 +205,6 @@ func (ix *Index) endJobs(ctx context.Context) error {
 // Close closes the index. The caller then closes the store.
 func (ix *Index) Close() error {
 	defer ix.options.Fetcher.Close()
+	defer ix.poster.Close()
 	return ix.db.Close()
 }

@@ -7,6 +7,7 @@ import (
 	"example.com/percolator/observers/counts"
 	"example.com/percolator/observers/internal/jobs"
 	"example.com/percolator/observers/internal/sites"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
 )
@@ -34,6 +35,7 @@ type Status struct {
 	Cursor    feed.Cursor      `json:"cursor"` // of the newest change
 	Commits   uint64           `json:"commits"`
 	Conflicts uint64           `json:"conflicts"`
+	Notices   []page.Notice    `json:"notices"`
 }
 
 // ObserverStatus is one observer's work. Runs and failures are those of this process.
@@ -94,6 +96,7 @@ func (ix *Index) readStatus(s *percolator.Snapshot, status *Status) {
 	status.Pages, status.Stale, status.Cursor = total.Counts(), total.Stale(), changes.Feed.End(s)
 	status.Depths, status.NoDepth = total.Depths()
 	status.Held = append([]Hold{}, ix.crawler.Holds(s)...)
+	var names []string
 	for name, site := range sites.Sites.Scan(s, percolator.Table(sites.Sites.Table)) {
 		if len(status.Sites) == listedSites {
 			status.MoreSites = true
@@ -101,5 +104,7 @@ func (ix *Index) readStatus(s *percolator.Snapshot, status *Status) {
 		}
 		site.Name = name
 		status.Sites = append(status.Sites, ix.siteStatus(s, site))
+		names = append(names, name)
 	}
+	status.Notices = ix.notices(s, names)
 }

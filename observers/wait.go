@@ -30,6 +30,8 @@ type Outcome struct {
 	Sites []SiteStatus `json:"sites"`
 	// Problems are the first of their pages that could not be read, and sitemaps that gave no entries.
 	Problems []Failure `json:"problems"`
+	// Notices are what the features say of the first of its sites.
+	Notices []page.Notice `json:"notices"`
 }
 
 // Failure says what is wrong with a URL.
@@ -41,8 +43,11 @@ type Failure struct {
 // Wait returns once a job has settled and is durable, or every job if id is
 // [uuid.Nil]. Some process must be running the observers.
 func (ix *Index) Wait(ctx context.Context, id uuid.UUID) (Outcome, error) {
-	outcome := Outcome{Failures: []Failure{}, Sites: []SiteStatus{}, Problems: []Failure{}}
+	outcome := Outcome{Failures: []Failure{}, Sites: []SiteStatus{}, Problems: []Failure{}, Notices: []page.Notice{}}
 	j, err := ix.await(ctx, id)
+	if err == nil {
+		err = ix.afterJob(ctx, j)
+	}
 	if err != nil {
 		return outcome, err
 	}
@@ -125,10 +130,14 @@ func sitesOf(r percolator.Reader, j jobs.Record) iter.Seq[string] {
 }
 
 func (o *Outcome) checkSites(ix *Index, s *percolator.Snapshot, j jobs.Record) {
+	var first []string
 	for name := range sitesOf(s, j) {
 		site := sites.Read(s, name)
 		if !site.Exists() {
 			continue
+		}
+		if len(first) < listedSites {
+			first = append(first, name)
 		}
 		// Past the limit, only what decides the exit status is worth a place.
 		if status := ix.siteStatus(s, site); status.Health != Healthy && len(o.Sites) < listedFailures ||
@@ -136,6 +145,7 @@ func (o *Outcome) checkSites(ix *Index, s *percolator.Snapshot, j jobs.Record) {
 			o.Sites = append(o.Sites, status)
 		}
 	}
+	o.Notices = ix.notices(s, first)
 	for cell := range s.Scan(percolator.Table(crawl.Problems.Table)) {
 		p := page.Read(s, cell.Row)
 		if j.Bulk || len(p.Sites) == 0 || slices.ContainsFunc(p.Sites, func(site string) bool { return slices.Contains(j.Sites, site) }) {

@@ -21,6 +21,9 @@ func (a *app) noteTrouble(outcome observers.Outcome) {
 			a.Note("%s: %s", site.Name, describeHealth(site))
 		}
 	}
+	for _, notice := range outcome.Notices {
+		a.Note("%s: %s", api.Inline(notice.Subject), api.Inline(notice.Text))
+	}
 }
 
 func describeHealth(site observers.SiteStatus) string {

@@ -46,6 +46,11 @@ func layOutStatus(s observers.Status, row func(...any)) {
 		row("and more sites")
 	}
 
+	heading(len(s.Notices), "ABOUT", "NOTICE")
+	for _, notice := range s.Notices {
+		row(notice.Subject, notice.Text)
+	}
+
 	heading(len(s.Jobs), "JOB", "KIND", "TARGETS", "STARTED", "ENDED")
 	for _, job := range s.Jobs {
 		row(job.ID, job.Kind, job.Targets, api.Cell(job.Started), cmp.Or(api.Cell(job.Ended), "open"))

@@ -61,6 +61,8 @@ type Summary struct {
 	Sketch                           htmldoc.Sketch
 	// Problem says why the body gave less than it should have.
 	Problem string
+	// Reading differs for each set of site flags that the body may be read by, and is 0 for none.
+	Reading uint64
 }
 
 // Wire implements the stored encoding.
@@ -93,6 +95,7 @@ func (s *Summary) Wire(c *wire.Codec) {
 	wire.Slice(c, &s.Unmatched, wire.String)
 	wireSketch(c, &s.Sketch)
 	wire.String(c, &s.Problem)
+	wire.Int(c, &s.Reading)
 }
 
 func wireSketch(c *wire.Codec, sketch *htmldoc.Sketch) {

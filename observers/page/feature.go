@@ -38,7 +38,8 @@ type Feature struct {
 	Flags []Flag
 
 	// OnResponse is called before a page's response is replaced, while [Body] still gives the old body.
-	OnResponse func(tx *percolator.Tx, key string, before, after Response)
+	// If the content is new, packed is the new body as [Compress] makes it.
+	OnResponse func(tx *percolator.Tx, key string, before, after Response, packed []byte)
 	// Extract keeps a value from each parsed document. See [Extract].
 	Extract Extractor
 	// Track follows a part of each page's state. See [Track].
@@ -52,6 +53,14 @@ type Feature struct {
 	Observers func(Index) []percolator.Observer
 	// Serve is work that the daemon does until ctx is done.
 	Serve func(ctx context.Context, ix Index) error
+	// AfterJob is called by whoever has waited for a job, before its outcome is read.
+	// With no daemon, it is the feature's only turn to do what Serve would.
+	AfterJob func(ctx context.Context, ix Index, job Settled) error
+	// Migrations bring its stored data up to date, before any observer runs.
+	Migrations []percolator.Migration
+	// Notices returns what `status` and a job's closing summary should say unasked, about
+	// the given sites or the whole index. Its cost must not grow with their pages.
+	Notices func(s *percolator.Snapshot, sites []string) []Notice
 
 	// Describe fills in the feature's part of a page's record.
 	Describe func(s *percolator.Snapshot, p *Page, record *Record)
@@ -74,4 +83,10 @@ type Flag struct {
 	api.Param
 	// Check refuses a bad value, with the cause.
 	Check func(value string) error
+}
+
+// Notice is something that needs a user's attention.
+type Notice struct {
+	Subject string `json:"subject"` // such as a site
+	Text    string `json:"text"`
 }

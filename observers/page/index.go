@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"example.com/percolator/percolator"
@@ -34,10 +35,32 @@ type Index interface {
 	// Document parses a page's stored body again, and lists each link with its
 	// own text and position. It returns nil for a page that has no body.
 	Document(s *percolator.Snapshot, key string) *Document
+	Parser
+
+	// Outage says why a site is down or held, if it is.
+	Outage(r percolator.Reader, site string) Outage
+	// Reschedule applies [Paces] at once to the pages in a range of [Table].
+	Reschedule(ctx context.Context, within percolator.Range) error
+	// Post sends a body to a URL that the user named, and returns the status of the
+	// answer. It follows no redirect, and its errors never hold the URL.
+	Post(ctx context.Context, key string, header http.Header, body []byte) (status int, err error)
 
 	// Start returns once the named feature has been run on every stored page. It
 	// fetches nothing, and costs one look-up after the first time.
 	Start(ctx context.Context, feature string) error
+}
+
+// Parser reads responses as the crawl does.
+type Parser interface {
+	// Reread parses any response that a page has given, by its site's present flags.
+	Reread(r percolator.Reader, key string, response Response, body []byte) (Summary, *Document)
+}
+
+// Outage is why a site cannot be crawled. It is zero for one that can.
+type Outage struct {
+	Cause string
+	Held  bool
+	Since time.Time
 }
 
 // Settings are those of the process that features may need.

@@ -29,3 +29,11 @@ func JobOf(tx *percolator.Tx) (newest uuid.UUID) {
 	}
 	return newest
 }
+
+// Settled describes a job that has been waited for.
+type Settled struct {
+	Job   uuid.UUID // [uuid.Nil] stands for every job
+	Sites []string  // empty if it is about all sites, or very many
+	// Daemon means that this process also runs each feature's Serve.
+	Daemon bool
+}

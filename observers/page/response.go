@@ -1,8 +1,11 @@
 package page
 
 import (
+	"bytes"
 	"net/http"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
@@ -52,6 +55,12 @@ type Response struct {
 	Header      Header
 	// HasHeader is false for a body that was stored before headers were.
 	HasHeader bool
+}
+
+// Source returns the hash that [Summary.Source] has. A field that is added later, and is zero, leaves it as it is.
+func (r Response) Source() uint64 {
+	r.AdmittedAt, r.Landing = 0, Landing{}
+	return xxhash.Sum64(bytes.TrimRight(wire.Encode(&r), "\x00"))
 }
 
 // Landing is where a seed's own redirects lead.

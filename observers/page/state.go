@@ -2,6 +2,7 @@ package page
 
 import (
 	"iter"
+	"slices"
 
 	"example.com/percolator/internal/web/fetch"
 	"example.com/percolator/percolator"
@@ -54,6 +55,26 @@ type Page struct {
 
 	// Tracked is what each feature's [Track] was last told, in order of feature.
 	Tracked []Tracked
+	// Notes are what a [Track]'s Changed has left with [Page.SetNote]. They last while the page has a state.
+	Notes []Tracked
+	// Parser is set only for a [Track], which has no other way to the index.
+	Parser Parser
+}
+
+// Note returns what a feature has left with the page, or nil.
+func (p *Page) Note(feature string) []byte {
+	for _, note := range p.Notes {
+		if note.Feature == feature {
+			return note.Value
+		}
+	}
+	return nil
+}
+
+// SetNote lets a [Track]'s Changed remember, at the cost of no record, what it cannot work out from the page.
+func (p *Page) SetNote(feature string, value []byte) {
+	others := slices.DeleteFunc(slices.Clone(p.Notes), func(note Tracked) bool { return note.Feature == feature })
+	p.Notes = append(others, Tracked{feature, value})
 }
 
 // Tracked is one feature's value for a page.
@@ -65,10 +86,7 @@ type Tracked struct {
 // Wire implements the stored encoding.
 func (p *Page) Wire(c *wire.Codec) {
 	wire.String(c, &p.State)
-	wire.Slice(c, &p.Tracked, func(c *wire.Codec, t *Tracked) {
-		wire.String(c, &t.Feature)
-		wire.String(c, &t.Value)
-	})
+	wire.Slice(c, &p.Tracked, wireTracked)
 	if p.State == "" {
 		return
 	}
@@ -85,6 +103,12 @@ func (p *Page) Wire(c *wire.Codec) {
 	for _, flag := range [...]*bool{&p.Stale, &p.Probed, &p.Seed, &p.InSitemap, &p.Leftover, &p.HasProblem} {
 		wire.Bool(c, flag)
 	}
+	wire.Slice(c, &p.Notes, wireTracked)
+}
+
+func wireTracked(c *wire.Codec, t *Tracked) {
+	wire.String(c, &t.Feature)
+	wire.String(c, &t.Value)
 }
 
 // Indexable reports whether a search engine may index the page.

@@ -60,12 +60,7 @@ func (c *Crawler) read(in inputs, body []byte) *extraction {
 	if !in.decision.counts(in.response.Answer) {
 		return e
 	}
-	source := in.response
-	source.AdmittedAt, source.Landing = 0, page.Landing{}
-	e.summary = page.Summary{
-		Answer: in.response.Answer, Source: xxhash.Sum64(wire.Encode(&source)), HasHeader: source.HasHeader,
-		ContentType: source.ContentType, Bytes: len(body),
-	}
+	e.summary = in.summary(body)
 	switch {
 	case in.decision.role == probed:
 	case page.IsPage(in.node):
@@ -80,6 +75,22 @@ func (c *Crawler) read(in inputs, body []byte) *extraction {
 		e.size += len(value)
 	}
 	return e
+}
+
+// summary returns what is known of a response before its body is parsed.
+func (in *inputs) summary(body []byte) page.Summary {
+	r := in.response
+	return page.Summary{Answer: r.Answer, Source: r.Source(), HasHeader: r.HasHeader, ContentType: r.ContentType, Bytes: len(body), Reading: in.reading.Hash()}
+}
+
+// Reread implements [page.Parser].
+func (c *Crawler) Reread(r percolator.Reader, key string, response page.Response, body []byte) (page.Summary, *page.Document) {
+	in := c.inputsOf(r, key)
+	in.response = response
+	d, e := c.document(in, body, false), extraction{summary: in.summary(body)}
+	e.summarize(d)
+	e.addLinks(in, d)
+	return e.summary, d
 }
 
 // document parses a page. Whatever its body holds, that gives a document.

@@ -64,6 +64,9 @@ func (c *Crawler) recordOne(tx *percolator.Tx, r *result, now time.Time) {
 	if v.Failure != failure {
 		tx.Notify(stateName, node)
 	}
+	if r.RetryAt.IsZero() {
+		c.pace(tx, node, r.decision.sites, &v, now)
+	}
 	schedule(tx, node, &v)
 	page.Visits.Put(tx, node, v)
 }
@@ -107,7 +110,7 @@ func (c *Crawler) replaceResponse(tx *percolator.Tx, node string, old, next page
 	if page.Responses.Replace(tx, node, old, next) && page.IsPage(node) {
 		for _, f := range c.Features {
 			if f.OnResponse != nil && IsActive(tx, f) {
-				f.OnResponse(tx, node, old, next)
+				f.OnResponse(tx, node, old, next, packed)
 			}
 		}
 	}

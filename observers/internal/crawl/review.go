@@ -295,6 +295,7 @@ func (c *Crawler) releaseSome(tx *percolator.Tx, site string, nodes []string) (r
 			tx.Notify(stateName, node)
 		}
 		c.accept(tx, node, page.Responses.Get(tx, node), entry.fetched, &v, time.Now())
+		c.pace(tx, node, decisions.Get(tx, node).sites, &v, v.FetchedAt)
 		schedule(tx, node, &v)
 		page.Visits.Put(tx, node, v)
 	}

@@ -25,6 +25,7 @@ var (
 // node's decision or summary calls it in the same transaction.
 func (c *Crawler) restate(tx *percolator.Tx, node string) {
 	old, p := page.Pages.Get(tx, node), stateOf(tx, node)
+	p.Notes, p.Parser = old.Notes, c
 	p.Tracked = c.track(tx, p, old.Tracked)
 	if !page.Pages.Replace(tx, node, old, *p) {
 		// Two transactions that each change one of its inputs must not both pass.

@@ -108,7 +108,7 @@ func (v *verifier) checkNode(node string) {
 	v.checkVisit(node, d)
 
 	stored, want := page.Pages.Get(v, node), stateOf(v, node)
-	want.Tracked = slices.Clone(stored.Tracked)
+	want.Tracked, want.Notes = slices.Clone(stored.Tracked), stored.Notes
 	for _, f := range v.crawler.Features {
 		if f.Track != nil && IsActive(v, f) {
 			want.Tracked = withTracked(want.Tracked, f, f.Track.Value(want))
