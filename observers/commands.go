@@ -229,6 +229,11 @@ func (ix *Index) ForgetOrphans(ctx context.Context, site string) (Job, error) {
 		after = keys[len(keys)-1]
 		err = ix.eachGroup(ctx, &j, keys, ix.crawler.ForgetPage)
 	}
+	for _, f := range ix.features {
+		if f.AfterErase != nil && err == nil {
+			err = f.AfterErase(ctx, ix)
+		}
+	}
 	if err != nil {
 		return Job{}, err
 	}

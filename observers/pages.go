@@ -55,11 +55,26 @@ func (ix *Index) Body(ctx context.Context, url string, text bool) (body []byte, 
 		}
 		body = page.Body(s, key, nil)
 		if text {
-			body = []byte(htmldoc.Text(response.ContentType, body))
+			body, err = ix.textOf(ctx, key, response.ContentType, body)
 		}
-		return nil
+		return err
 	})
 	return body, err
+}
+
+func (ix *Index) textOf(ctx context.Context, key, contentType string, body []byte) ([]byte, error) {
+	for _, f := range ix.features {
+		if f.Text == nil {
+			continue
+		}
+		if text, err := f.Text(ctx, ix, contentType, body); text != "" || err != nil {
+			return []byte(text), err
+		}
+	}
+	if text := htmldoc.Text(contentType, body); text != "" {
+		return []byte(text), nil
+	}
+	return nil, page.NoText(key, "its body, of the type "+contentType+", shows none")
 }
 
 // ExportPages streams the reachable pages of a site, or of all if site is empty,

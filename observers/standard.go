@@ -6,10 +6,12 @@ import (
 	"example.com/percolator/observers/broken"
 	"example.com/percolator/observers/changes"
 	"example.com/percolator/observers/counts"
+	"example.com/percolator/observers/documents"
 	"example.com/percolator/observers/duplicates"
 	"example.com/percolator/observers/fingerprint"
 	"example.com/percolator/observers/links"
 	"example.com/percolator/observers/page"
+	"example.com/percolator/observers/search"
 )
 
 // standard lists the features that every index has, in the order of --help.
@@ -20,6 +22,8 @@ var standard = []*page.Feature{
 	broken.Feature,
 	duplicates.Feature,
 	changes.Feature,
+	documents.Feature,
+	search.Feature,
 }
 
 // Features returns the standard features and then the others, each once, and after those that it needs.

@@ -61,7 +61,7 @@ func firstBusy(s *percolator.Snapshot, observers []percolator.Observer) string {
 
 // Check is [Index.Verify] on a snapshot that is known to have settled.
 func (ix *Index) Check(s *percolator.Snapshot, emit func(page.Difference) error) {
-	check := page.NewCheck(s, emit)
+	check := page.NewCheck(ix, s, emit)
 	ix.crawler.Verify(check)
 	for _, f := range ix.features {
 		if f.Verify != nil && crawl.IsActive(s, f) {

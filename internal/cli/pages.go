@@ -43,6 +43,9 @@ percolator search --state unverified --json`,
 				return emit(p)
 			})
 		}
+		if err == nil && q.After == "" && q.Text != "" {
+			t.Note("no key holds that; to search the pages' text, use 'percolator search --text QUERY'")
+		}
 		return err
 	},
 }

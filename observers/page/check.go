@@ -33,13 +33,14 @@ const (
 // right in every layer is what a fresh crawl would give.
 type Check struct {
 	*percolator.Snapshot
+	Index    Index
 	send     func(Difference) bool
 	expected map[percolator.Cell][]byte
 }
 
 // NewCheck begins a check that reports to emit.
-func NewCheck(s *percolator.Snapshot, emit func(Difference) error) *Check {
-	return &Check{Snapshot: s, send: Emitter(s, emit), expected: map[percolator.Cell][]byte{}}
+func NewCheck(ix Index, s *percolator.Snapshot, emit func(Difference) error) *Check {
+	return &Check{Snapshot: s, Index: ix, send: Emitter(s, emit), expected: map[percolator.Cell][]byte{}}
 }
 
 // Pages yields every node that has a state, assets and sitemaps included.

@@ -24,6 +24,7 @@ type Document struct {
 	Flags api.Values
 	// Selectors are the site's corrections of the main content, if it has any.
 	Selectors *htmldoc.Selectors
+	Reading   uint64 // as in its [Summary]
 }
 
 // IsHTML reports whether the body was parsed as HTML.

@@ -66,12 +66,16 @@ type Feature struct {
 	Describe func(s *percolator.Snapshot, p *Page, record *Record)
 	// RecordReads lists the columns that Describe reads in the page's row, to fetch them ahead.
 	RecordReads []percolator.Column
+	// Text gives the text of a body that is no HTML or plain text, or "" if it does not know the type.
+	Text func(ctx context.Context, ix Index, contentType string, body []byte) (string, error)
 	// Operations are its routes and commands.
 	Operations []Operation
 
 	// Erase deletes what the feature keeps of a page that is being forgotten.
 	// Extract and Track take back their own values.
 	Erase func(tx *percolator.Tx, key string)
+	// AfterErase is called once orphans have been forgotten, for what the feature keeps outside the store.
+	AfterErase func(ctx context.Context, ix Index) error
 	// Tables lists the derived tables that `verify` compares, whole, with what Verify expects.
 	Tables []string
 	// Verify works out what the feature's tables should hold. Extract and Track are checked without it.

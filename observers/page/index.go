@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/percolator/observers/api"
 	"example.com/percolator/percolator"
 )
 
@@ -69,6 +70,8 @@ type Settings struct {
 	FeedRetention time.Duration
 	// HistoryRetention is how long a version is kept after the next has replaced it. Default: for ever.
 	HistoryRetention time.Duration
+	// CacheDir is a folder for files that can be made again from the store. Default: none are kept.
+	CacheDir string
 }
 
 // Selection is the part of the index that a query is about: some sites, or all.
@@ -106,3 +109,29 @@ func Emitter[T any](r percolator.Reader, emit func(T) error) func(T) bool {
 
 // PrefetchRows is how many rows a long read should ask a shared store for at once.
 const PrefetchRows = 256
+
+// Rows returns the first rows of a range whose rows have one cell each.
+func Rows(r percolator.Reader, within percolator.Range, limit int) (rows []string) {
+	for cell := range r.Scan(within) {
+		if rows = append(rows, cell.Row); len(rows) == limit {
+			break
+		}
+	}
+	return rows
+}
+
+// NewProgress returns a function that counts the pages of some work, and logs them now and then if that takes long.
+func NewProgress(ix Index, work string) func(pages int) {
+	done, logged := 0, time.Now()
+	return func(pages int) {
+		if done += pages; time.Since(logged) > 2*time.Second {
+			ix.Log().Info(work, "pages", done)
+			logged = time.Now()
+		}
+	}
+}
+
+// NoText returns the error for a page whose text is asked for, and that has none.
+func NoText(key, why string) error {
+	return api.Errorf(api.CodeNotFound, "'percolator show URL' describes the page; one that scripts draw needs 'ingest --render'", "%s has no text: %s", key, why)
+}

@@ -17,6 +17,7 @@ import (
 // What the data directory holds.
 const (
 	storeName  = "store"
+	cacheName  = "cache"
 	socketName = "socket"
 	tokenName  = "token"
 	daemonName = "daemon.lock"
@@ -31,7 +32,7 @@ func prepare(cfg config.Config) error {
 	if err != nil {
 		return unusable("read the data directory: %v", err)
 	}
-	expected := []string{socketName, daemonName, "lost+found", ".DS_Store"}
+	expected := []string{socketName, daemonName, cacheName, "lost+found", ".DS_Store"}
 	for _, file := range []string{cfg.File, cfg.TLS.Cert, cfg.TLS.Key, cfg.Fetch.CAFile} {
 		expected = append(expected, filepath.Base(file))
 	}

@@ -19,6 +19,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
 	"example.com/percolator/config"
@@ -55,7 +56,7 @@ func hold(ctx context.Context, cfg config.Config, log *slog.Logger, features []*
 		RecrawlMax:  cfg.Recrawl.Max,
 		BrokenAfter: cfg.BrokenAfter,
 		Hold:        cfg.Hold,
-		Settings:    page.Settings{FeedRetention: cfg.FeedRetention, HistoryRetention: cfg.History.Retention},
+		Settings:    page.Settings{FeedRetention: cfg.FeedRetention, HistoryRetention: cfg.History.Retention, CacheDir: filepath.Join(cfg.Data, cacheName)},
 	}, features...)
 	if err != nil {
 		return nil, errors.Join(err, st.Close())

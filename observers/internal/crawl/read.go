@@ -98,6 +98,7 @@ func (c *Crawler) document(in inputs, body []byte, occurrences bool) *page.Docum
 	options := in.reading.Options()
 	options.Assets, options.Occurrences = in.decision.flags.CheckAssets, occurrences
 	d := &page.Document{Key: in.node, Response: in.response, Body: body, Parsed: &page.Parsed{}, Flags: in.reading.Features, Selectors: options.Selectors}
+	d.Reading = in.reading.Hash()
 	switch r := in.response; {
 	case !r.Content.IsZero():
 		err := safely(func() error {

@@ -55,6 +55,9 @@ func (r *Rig) Begin(t *testing.T) *Rig {
 	if r.Dir == "" {
 		r.Dir = t.TempDir()
 	}
+	if r.Options.CacheDir == "" {
+		r.Options.CacheDir = t.TempDir()
+	}
 	r.open()
 	t.Cleanup(func() {
 		defer cancel()
