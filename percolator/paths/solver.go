@@ -99,13 +99,16 @@ func (s *solver) readAhead(steps []step, distance int) {
 	}
 	s.tx.Prefetch(cells...)
 	cells = cells[:0]
+	spent := s.spent
 	for _, st := range steps {
-		if st.action == expand && s.spent+len(cells) < s.budget {
-			for _, node := range s.successors(st.node) {
-				if !s.memo.within(s.memo.key(st.tree, node), distance) {
-					// The node may be placed, and then expanded in its turn.
-					cells = append(cells, s.Tree(st.tree).PlaceCell(node), s.OutColumn().At(node))
-				}
+		if st.action != expand || spent >= s.budget {
+			continue
+		}
+		for target := range s.targets(s.tx.Snapshot, st.node) {
+			spent++
+			if !s.memo.within(s.memo.keyOfBytes(st.tree, target), distance) {
+				// The node may be placed, and then expanded in its turn.
+				cells = append(cells, s.Tree(st.tree).PlaceCell(string(target)), s.OutColumn().At(string(target)))
 			}
 		}
 	}
