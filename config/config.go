@@ -46,7 +46,8 @@ type Config struct {
 	FeedRetention time.Duration
 	History       History
 
-	Fetch fetch.Options
+	Fetch  fetch.Options
+	Render Render
 }
 
 // TLS names the PEM files with which the API is served.
@@ -60,6 +61,13 @@ type Log struct {
 
 // Recrawl bounds the time between two scheduled fetches of a page.
 type Recrawl struct{ Min, Max time.Duration }
+
+// Render says how pages are rendered.
+type Render struct {
+	Browser string // empty for the one on PATH
+	Tabs    int
+	Timeout time.Duration
+}
 
 // History says how long the old versions of pages are kept.
 type History struct{ Retention time.Duration }
@@ -80,6 +88,7 @@ func Default() Config {
 		FeedRetention: 30 * day,
 		History:       History{Retention: 30 * day},
 		Fetch:         fetch.DefaultOptions(),
+		Render:        Render{Tabs: 2, Timeout: 30 * time.Second},
 	}
 }
 

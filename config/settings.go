@@ -66,6 +66,9 @@ func (c *Config) settings() []setting {
 		count("fetch.tries", &c.Fetch.Tries, 1),
 		count("fetch.connections", &c.Fetch.Connections, 0),
 		rate("fetch.rate", &c.Fetch.Rate),
+		path("render.browser", &c.Render.Browser),
+		count("render.tabs", &c.Render.Tabs, 1),
+		duration("render.timeout", &c.Render.Timeout),
 	}
 }
 

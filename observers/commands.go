@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/percolator/internal/web/render"
+	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/internal/crawl"
 	"example.com/percolator/observers/internal/jobs"
 	"example.com/percolator/observers/internal/sites"
@@ -45,6 +47,11 @@ const groupSize = 512
 func (ix *Index) Ingest(ctx context.Context, urls iter.Seq[string], given Settings) (Job, error) {
 	if err := given.Validate(ix.features...); err != nil {
 		return Job{}, err
+	}
+	if given.Render != nil && *given.Render {
+		if _, err := render.Find(ix.options.Render.Path); err != nil {
+			return Job{}, api.Errorf(api.CodeInvalid, "the setting render.browser names the program", "%v", err)
+		}
 	}
 	j := jobs.New(jobs.Ingest)
 	var keys []string

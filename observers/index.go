@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/percolator/internal/web/fetch"
+	"example.com/percolator/internal/web/render"
 	"example.com/percolator/observers/counts"
 	"example.com/percolator/observers/internal/crawl"
 	"example.com/percolator/observers/internal/jobs"
@@ -35,6 +36,7 @@ type (
 	FetchRequest  = fetch.Request
 	FetchResponse = fetch.Response
 	FetchOptions  = fetch.Options
+	RenderOptions = render.Options
 )
 
 // Options configure an [Index]. The zero value is ready to use.
@@ -43,6 +45,8 @@ type Options struct {
 	Fetch  FetchOptions
 	// Fetcher, if set, gets the pages in place of a client with those options. The index closes it.
 	Fetcher Fetcher
+	// Render is for the sites that have that flag.
+	Render RenderOptions
 	// RecrawlMin and RecrawlMax bound the time between two scheduled fetches of
 	// a page. Defaults: 10 minutes and 7 days.
 	RecrawlMin, RecrawlMax time.Duration
@@ -91,6 +95,7 @@ func Open(ctx context.Context, st store.Store, options Options, features ...*pag
 			return nil, err
 		}
 	}
+	o.Fetcher = render.New(o.Fetcher, o.Render)
 	ix.crawler = crawl.New(crawl.Options{
 		Fetcher: o.Fetcher, Features: ix.features, Size: counts.Size, Log: o.Engine.Log,
 		RecrawlMin: o.RecrawlMin, RecrawlMax: o.RecrawlMax, BrokenAfter: o.BrokenAfter, Hold: o.Hold,

@@ -53,9 +53,10 @@ func (ix *Index) Body(ctx context.Context, url string, text bool) (body []byte, 
 		if response.Content.IsZero() {
 			return fmt.Errorf("body of %s, which is %s: %w", key, ix.Record(s, key).State, page.ErrNotFound)
 		}
-		body = page.Body(s, key, nil)
 		if text {
-			body, err = ix.textOf(ctx, key, response.ContentType, body)
+			body, err = ix.textOf(ctx, key, response.ShownType(), page.Shown(s, key, nil))
+		} else {
+			body = page.Body(s, key, nil)
 		}
 		return err
 	})

@@ -34,24 +34,53 @@ func Compress(body []byte) []byte {
 	return wire.Encode(&packed)
 }
 
+// storedBody is a cell of [Bodies]. A rendered page's has a second result of [Compress] after the first.
+type storedBody struct{ sent, rendered blocks }
+
+func (b *storedBody) Wire(c *wire.Codec) {
+	b.sent.Wire(c)
+	b.rendered.Wire(c)
+}
+
 // Decompress undoes [Compress], into buffer if that has room.
-func Decompress(buffer, value []byte) (body []byte, err error) {
-	var packed blocks
-	body, err = buffer[:0], wire.DecodeExact(value, &packed)
+func Decompress(buffer, value []byte) ([]byte, error) { return decompress(buffer, value, false) }
+
+// DecompressShown is like [Decompress], but gives a rendered page as it was rendered.
+func DecompressShown(buffer, value []byte) ([]byte, error) { return decompress(buffer, value, true) }
+
+func decompress(buffer, value []byte, shown bool) (body []byte, err error) {
+	if len(value) == 0 {
+		return nil, wire.ErrMalformed
+	}
+	var stored storedBody
+	body, err = buffer[:0], wire.Decode(value, &stored)
+	packed := stored.sent
+	if shown && len(stored.rendered) > 0 {
+		packed = stored.rendered
+	}
 	for i := 0; i < len(packed) && err == nil; i++ {
 		body, err = minlz.AppendDecoded(body, packed[i])
 	}
 	return body, err
 }
 
-// Body returns the stored body of a node that has content, in buffer if that has room.
+// Body returns what the server sent for a node that has content, in buffer if that has room.
 func Body(r percolator.Reader, node string, buffer []byte) []byte {
+	return load(r, node, buffer, false)
+}
+
+// Shown is like [Body], but gives a rendered page as it was rendered. It is what the index parses.
+func Shown(r percolator.Reader, node string, buffer []byte) []byte {
+	return load(r, node, buffer, true)
+}
+
+func load(r percolator.Reader, node string, buffer []byte, shown bool) []byte {
 	packed := r.Get(Bodies.At(node))
 	if packed == nil {
 		r.Fail(fmt.Errorf("%v is missing", Bodies.At(node)))
 		return nil
 	}
-	body, err := Decompress(buffer, packed)
+	body, err := decompress(buffer, packed, shown)
 	if err != nil {
 		r.Fail(fmt.Errorf("%v: %w", Bodies.At(node), err))
 	}

@@ -15,7 +15,7 @@ type Parsed = htmldoc.Document
 type Document struct {
 	Key      string
 	Response Response
-	Body     []byte
+	Body     []byte // as [Shown] gives it
 	// Parsed is empty for a body that is no text. A redirect has its one link.
 	*Parsed
 	// Unreadable says why a body could not be parsed.
@@ -34,7 +34,7 @@ func (d *Document) IsHTML() bool {
 
 // Source returns the document as the parser takes it.
 func (d *Document) Source() htmldoc.Source {
-	return htmldoc.Source{Key: d.Key, ContentType: d.Response.ContentType, Header: d.Response.Header.HTTP(), Body: d.Body}
+	return htmldoc.Source{Key: d.Key, ContentType: d.Response.ShownType(), Header: d.Response.Header.HTTP(), Body: d.Body}
 }
 
 // Summary is what the index keeps of every [Document].
@@ -97,6 +97,7 @@ func (s *Summary) Wire(c *wire.Codec) {
 	wireSketch(c, &s.Sketch)
 	wire.String(c, &s.Problem)
 	wire.Int(c, &s.Reading)
+	wireOptionalHash(c, &s.Rendered)
 }
 
 func wireSketch(c *wire.Codec, sketch *htmldoc.Sketch) {

@@ -38,7 +38,7 @@ type Feature struct {
 	Flags []Flag
 
 	// OnResponse is called before a page's response is replaced, while [Body] still gives the old body.
-	// If the content is new, packed is the new body as [Compress] makes it.
+	// If the content or its rendering is new, packed is the new body as [Compress] makes it.
 	OnResponse func(tx *percolator.Tx, key string, before, after Response, packed []byte)
 	// Extract keeps a value from each parsed document. See [Extract].
 	Extract Extractor

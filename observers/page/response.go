@@ -33,9 +33,11 @@ type Answer struct {
 	Reason     string
 	Location   string // where it redirects
 	Content    Hash   // of the stored body, if there is one
+	// Rendered is the hash of the page as a browser showed it, which is then what is parsed.
+	Rendered Hash
 }
 
-// Wire implements the stored encoding.
+// Wire implements the stored encoding, but for Rendered, which the records that hold an answer have at their ends.
 func (a *Answer) Wire(c *wire.Codec) {
 	wire.Int(c, &a.AdmittedAt)
 	wire.Int(c, &a.Outcome)
@@ -55,6 +57,16 @@ type Response struct {
 	Header      Header
 	// HasHeader is false for a body that was stored before headers were.
 	HasHeader bool
+	// SentBytes is the length of the body, if the page was rendered.
+	SentBytes int
+}
+
+// ShownType returns the content type of what [Shown] gives.
+func (r Response) ShownType() string {
+	if r.Rendered.IsZero() {
+		return r.ContentType
+	}
+	return "text/html; charset=utf-8"
 }
 
 // Source returns the hash that [Summary.Source] has. A field that is added later, and is zero, leaves it as it is.
@@ -82,6 +94,16 @@ func (r *Response) Wire(c *wire.Codec) {
 		wire.String(c, &f.Value)
 	})
 	wire.Bool(c, &r.HasHeader)
+	wireOptionalHash(c, &r.Rendered)
+	wire.Int(c, &r.SentBytes)
+}
+
+func wireOptionalHash(c *wire.Codec, h *Hash) {
+	present := !h.IsZero()
+	wire.Bool(c, &present)
+	if present {
+		wire.Array(c, h[:])
+	}
 }
 
 // Header is the fields of a response that describe its page.
@@ -135,6 +157,21 @@ type Visit struct {
 	Busy                 bool          // the last two fetches both found a change
 	IgnoredRobots        bool
 	StagedIn             string // the site under whose review a newer answer waits
+	Resources            Resources
+}
+
+// Resources are what a rendered page loaded.
+type Resources []fetch.Resource
+
+// Wire implements the stored encoding.
+func (r *Resources) Wire(c *wire.Codec) {
+	wire.Slice(c, (*[]fetch.Resource)(r), func(c *wire.Codec, file *fetch.Resource) {
+		wire.String(c, &file.URL)
+		wire.String(c, &file.ETag)
+		wire.String(c, &file.LastModified)
+		wire.Int(c, &file.Length)
+		wire.Array(c, file.Content[:])
+	})
 }
 
 // Failure is a temporary failure that has not passed yet.
@@ -168,6 +205,7 @@ func (v *Visit) Wire(c *wire.Codec) {
 		wire.Bool(c, flag)
 	}
 	wire.String(c, &v.StagedIn)
+	v.Resources.Wire(c)
 }
 
 // Wire implements the stored encoding.

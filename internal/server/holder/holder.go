@@ -52,6 +52,7 @@ func hold(ctx context.Context, cfg config.Config, log *slog.Logger, features []*
 	index, err := observers.Open(ctx, st, observers.Options{
 		Engine:      percolator.Options{TwoPhase: cfg.Commit == config.TwoPhase, Workers: cfg.Workers, Lease: cfg.Lease, SnapshotAge: cfg.SnapshotAge, Log: log},
 		Fetch:       cfg.Web(),
+		Render:      observers.RenderOptions{Path: cfg.Render.Browser, Tabs: cfg.Render.Tabs, Timeout: cfg.Render.Timeout},
 		RecrawlMin:  cfg.Recrawl.Min,
 		RecrawlMax:  cfg.Recrawl.Max,
 		BrokenAfter: cfg.BrokenAfter,

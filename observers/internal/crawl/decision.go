@@ -67,6 +67,7 @@ func (d *decision) Wire(c *wire.Codec) {
 	wire.Time(c, &d.lostAt)
 	wire.String(c, &d.trap)
 	wire.Bool(c, &d.hasTrapBudget)
+	wire.Bool(c, &d.flags.Render)
 }
 
 func (d decision) fetched() bool { return d.role >= probed }
@@ -160,6 +161,7 @@ func decideInScope(s *percolator.Snapshot, key string, want decision, distance i
 		want.flags.Sitemaps = want.flags.Sitemaps || site.Sitemaps && site.Name == seed.Site
 		want.flags.CheckExternal = want.flags.CheckExternal || site.CheckExternal
 		want.flags.CheckAssets = want.flags.CheckAssets || site.CheckAssets
+		want.flags.Render = want.flags.Render || site.Render
 		want.readAs(site)
 	}
 	return want

@@ -51,7 +51,7 @@ func (c *Crawler) readStored(r percolator.Reader, in inputs) *extraction {
 	}
 	buffer := bodyBuffers.Get().(*[]byte)
 	defer bodyBuffers.Put(buffer)
-	*buffer = page.Body(r, in.node, *buffer)
+	*buffer = page.Shown(r, in.node, *buffer)
 	return c.read(in, *buffer)
 }
 

@@ -51,7 +51,7 @@ func (c *Crawler) enact(tx *percolator.Tx, node string, old, next decision) {
 		return
 	}
 	newSpell := next.admittedAt != old.admittedAt
-	if next.fetched() && (newSpell || next.flags.IgnoreRobots != old.flags.IgnoreRobots) {
+	if next.fetched() && (newSpell || next.flags.IgnoreRobots != old.flags.IgnoreRobots || next.flags.Render != old.flags.Render) {
 		r := request{node: node}
 		if next.flags.Seed {
 			r.since = time.Now() // what is remembered of its host's failures is from before the user asked

@@ -80,7 +80,7 @@ func (c *Crawler) read(in inputs, body []byte) *extraction {
 // summary returns what is known of a response before its body is parsed.
 func (in *inputs) summary(body []byte) page.Summary {
 	r := in.response
-	return page.Summary{Answer: r.Answer, Source: r.Source(), HasHeader: r.HasHeader, ContentType: r.ContentType, Bytes: len(body), Reading: in.reading.Hash()}
+	return page.Summary{Answer: r.Answer, Source: r.Source(), HasHeader: r.HasHeader, ContentType: r.ContentType, Bytes: cmp.Or(r.SentBytes, len(body)), Reading: in.reading.Hash()}
 }
 
 // Reread implements [page.Parser].
@@ -121,7 +121,7 @@ func (c *Crawler) Document(r percolator.Reader, key string) *page.Document {
 	if in.response.Content.IsZero() {
 		return nil
 	}
-	return c.document(in, page.Body(r, key, nil), true)
+	return c.document(in, page.Shown(r, key, nil), true)
 }
 
 // safely turns a panic into an error, so that no content of a page stops the process or parks its row.

@@ -78,10 +78,11 @@ type fetched struct {
 	validators    fetch.Validators
 	elapsed       time.Duration
 	ignoredRobots bool
+	resources     page.Resources
 }
 
 func (r *result) answer(v page.Visit) fetched {
-	f := fetched{r.next, r.packed, r.Response.Validators, max(r.Elapsed, 1), r.decision.flags.IgnoreRobots}
+	f := fetched{r.next, r.packed, r.Response.Validators, max(r.Elapsed, 1), r.decision.flags.IgnoreRobots, r.Resources}
 	if r.Outcome == fetch.Unchanged {
 		f.validators, f.elapsed = v.Validators, v.Elapsed
 	}
@@ -100,7 +101,7 @@ func (c *Crawler) accept(tx *percolator.Tx, node string, old page.Response, f fe
 	v.Due = now.Add(c.jitter(v.Interval))
 	v.Busy = changed && !v.FetchedAt.IsZero()
 	v.Failure, v.FetchedAt = page.Failure{}, now
-	v.Validators, v.Elapsed, v.IgnoredRobots = f.validators, f.elapsed, f.ignoredRobots
+	v.Validators, v.Elapsed, v.IgnoredRobots, v.Resources = f.validators, f.elapsed, f.ignoredRobots, f.resources
 	if changed {
 		v.ChangedAt = now
 	}
@@ -115,7 +116,7 @@ func (c *Crawler) replaceResponse(tx *percolator.Tx, node string, old, next page
 		}
 	}
 	switch {
-	case next.Content == old.Content:
+	case sameBody(next, old):
 	case next.Content.IsZero():
 		tx.Delete(page.Bodies.At(node))
 	default:

@@ -2,7 +2,6 @@ package crawl
 
 import (
 	"context"
-	"crypto/sha256"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,8 +44,7 @@ func (c *Crawler) run(ctx context.Context, t *fetchTask) (r *result, err error) 
 	if r.Outcome != fetch.OK || r.next.Probe || r.TooLarge {
 		return r, nil
 	}
-	r.next.Content = sha256.Sum256(r.Body)
-	if r.next.Content == t.response.Content {
+	if !r.hashBody() {
 		return r, nil
 	}
 	// Reading the body while it is at hand spares extract reading it back.
@@ -56,7 +54,8 @@ func (c *Crawler) run(ctx context.Context, t *fetchTask) (r *result, err error) 
 	defer c.parsing.Release(1)
 	in := t.inputs
 	in.response = r.next
-	r.packed, r.read = page.Compress(r.Body), c.read(in, r.Body)
+	packed, shown := r.pack()
+	r.packed, r.read = packed, c.read(in, shown)
 	return r, nil
 }
 
@@ -66,14 +65,14 @@ func (c *Crawler) ask(ctx context.Context, r *result) (err error) {
 	req := fetch.Request{
 		URL: key, Named: r.named, IgnoreRobots: r.decision.flags.IgnoreRobots, Probe: r.decision.role == probed,
 		Follow: isRobots(r.request.node), Sitemap: kind == page.KindSitemap || r.isSeed && stored.Landing.Sitemap,
-		Since: r.since, Patient: r.scheduled, Wanted: c.wanted(ctx, r.fetchTask),
+		Since: r.since, Patient: r.scheduled, Wanted: c.wanted(ctx, r.fetchTask), Render: r.decision.flags.Render,
 	}
 	if req.Follow {
 		req.Wanted = nil
 	}
 	// A page that has just become a seed must be seen, to tell whether it is a sitemap.
-	if !r.force && !req.Probe && !stored.Content.IsZero() && stored.HasHeader && (!r.isSeed || len(stored.Landing.Hops) > 0) {
-		req.Validators = r.visit.Validators
+	if !r.force && !req.Probe && !stored.Content.IsZero() && stored.HasHeader && r.fitsRenderFlag() && (!r.isSeed || len(stored.Landing.Hops) > 0) {
+		req.Validators, req.Resources = r.visit.Validators, r.visit.Resources
 	}
 	if r.Response, err = c.Fetcher.Fetch(ctx, req); err != nil || r.Withdrawn {
 		return err
@@ -102,7 +101,7 @@ func (c *Crawler) dropSession(ctx context.Context, req fetch.Request, r *result)
 		r.Location = target
 		return nil
 	}
-	req.Follow, req.Validators = true, fetch.Validators{}
+	req.Follow, req.Validators, req.Resources = true, fetch.Validators{}, nil
 	req.Wanted = func(key string) bool { return r.reading.Clean(target, key) == target }
 	r.Response, err = c.Fetcher.Fetch(ctx, req)
 	if r.Location != "" {

@@ -46,6 +46,7 @@ func (s *staged) Wire(c *wire.Codec) {
 	wire.Bool(c, &s.replaced)
 	wire.Slice(c, &s.cutOff, wire.String)
 	wire.Time(c, &s.since)
+	s.resources.Wire(c)
 }
 
 // heldRetry is the longest that the daemon leaves a page of a held site unasked.

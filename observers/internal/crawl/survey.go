@@ -127,10 +127,10 @@ func (s *survey) readStaged(snapshot *percolator.Snapshot, site string, in input
 	if seed, isSeed := sites.Seeds.Find(snapshot, in.node); isSeed {
 		s.in.Areas = append(s.in.Areas, sites.NewSeed(in.node, seed.Scope, entry.response.Landing.Hops).Areas...)
 	}
-	if entry.response.Content.IsZero() || entry.response.Content == stored.Content {
+	if entry.response.Content.IsZero() || sameBody(entry.response, stored) {
 		return in.response, s.readStored(snapshot, in).edges
 	}
-	body, err := page.Decompress(nil, snapshot.Get(stagedBodies.At(in.node)))
+	body, err := page.DecompressShown(nil, snapshot.Get(stagedBodies.At(in.node)))
 	snapshot.Fail(err)
 	return in.response, s.read(in, body).edges
 }

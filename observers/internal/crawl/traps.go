@@ -113,7 +113,7 @@ func (c *Crawler) isRepeat(tx *percolator.Tx, in inputs, e *extraction, parent s
 	}
 	sketch := summary.Sketch
 	if traps.MayEcho(in.node, parent, summary.Words) {
-		source := htmldoc.Source{Key: in.node, ContentType: summary.ContentType, Body: page.Body(tx, in.node, nil)}
+		source := htmldoc.Source{Key: in.node, ContentType: in.response.ShownType(), Body: page.Shown(tx, in.node, nil)}
 		main, _ := htmldoc.Blocks(source, in.reading.Options().Selectors)
 		var linkTexts []string
 		for _, edge := range e.edges {

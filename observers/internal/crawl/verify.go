@@ -68,6 +68,9 @@ func (v *verifier) eachNode(check func(string), reads ...percolator.Column) {
 func (v *verifier) checkExtraction(node string) {
 	in := v.crawler.inputsOf(v, node)
 	body, intact := v.checkBody(node, in.response.Content)
+	if intact && !in.response.Rendered.IsZero() {
+		body, intact = v.checkRendering(node, in.response.Rendered)
+	}
 	if !intact {
 		return
 	}

@@ -35,6 +35,7 @@ type Settings struct {
 	Sitemaps      *bool     `json:"sitemaps,omitempty" doc:"Also read the sitemaps that robots.txt names."`
 	CheckExternal *bool     `json:"check_external,omitempty" doc:"Check that links to other sites work, without crawling them."`
 	CheckAssets   *bool     `json:"check_assets,omitempty" doc:"Check that images, scripts and style sheets exist."`
+	Render        *bool     `json:"render,omitempty" doc:"Take links and text from each page as headless Chromium shows it."`
 	NoTrapBudget  *bool     `json:"no_trap_budget,omitempty" doc:"Follow even the families of URLs that bring nothing new."`
 	DropParam     *[]string `json:"drop_param,omitempty" arg:"NAME" doc:"Drop this query parameter from links, besides the well-known session and tracking ones."`
 	KeepParams    *bool     `json:"keep_params,omitempty" doc:"Keep the well-known session and tracking parameters in links."`
@@ -117,6 +118,7 @@ func (s Site) with(given Settings) Site {
 	s.Sitemaps = valueOr(given.Sitemaps, s.Sitemaps)
 	s.CheckExternal = valueOr(given.CheckExternal, s.CheckExternal)
 	s.CheckAssets = valueOr(given.CheckAssets, s.CheckAssets)
+	s.Render = valueOr(given.Render, s.Render)
 	s.NoTrapBudget = valueOr(given.NoTrapBudget, s.NoTrapBudget)
 	s.DropParams = listOr(given.DropParam, s.DropParams)
 	s.KeepParams = valueOr(given.KeepParams, s.KeepParams)
@@ -142,6 +144,6 @@ func (s Site) Settings() Settings {
 		Scope: &s.Scope, Include: list(s.Include), Exclude: list(s.Exclude), MaxDepth: new(s.depthLimit - 1), MaxPages: &s.MaxPages,
 		IgnoreRobots: &s.IgnoreRobots, Sitemaps: &s.Sitemaps, CheckExternal: &s.CheckExternal, CheckAssets: &s.CheckAssets,
 		NoTrapBudget: &s.NoTrapBudget, DropParam: list(s.DropParams), KeepParams: &s.KeepParams, ObeyNofollow: &s.ObeyNofollow,
-		Main: list(s.Main), Noise: list(s.Noise), NoiseText: list(s.NoiseText), Field: list(s.Fields), Features: s.Features,
+		Main: list(s.Main), Noise: list(s.Noise), NoiseText: list(s.NoiseText), Field: list(s.Fields), Features: s.Features, Render: &s.Render,
 	}
 }

@@ -42,6 +42,7 @@ type Site struct {
 type CrawlFlags struct {
 	Seed                                               bool // of a page, never of a site
 	IgnoreRobots, Sitemaps, CheckExternal, CheckAssets bool
+	Render                                             bool // stored at the end of the record that holds the flags
 }
 
 // Wire implements the stored encoding.
@@ -61,6 +62,7 @@ func (s *Site) Wire(c *wire.Codec) {
 	s.CrawlFlags.Wire(c)
 	wire.Record(c, &s.Reading)
 	wire.Bool(c, &s.NoTrapBudget)
+	wire.Bool(c, &s.Render)
 }
 
 // Read returns the site with a name.
