@@ -398,13 +398,13 @@ func TestAnchorsHoldThroughRedirects(t *testing.T) {
 	site.Set("/loop", testsite.Page{Redirect: "/round"})
 	site.Set("/round", testsite.Page{Redirect: "/loop"})
 	site.Set("/lost", testsite.Page{Redirect: "/404"})
-	others := []string{"page /loop from / /round", "page /round from /loop", "page /404 from /lost"}
+	others := []string{"page /loop from /", "page /round from /", "page /404 from /"}
 	r.Ingest(site.URL + "/")
 	wantBroken(r, site, append(others, "anchor /old#nope from /")...)
 
 	site.Set("/dir/", testsite.Page{Raw: `<p id=nope>`})
 	r.Refresh(site.URL + "/dir/")
-	wantBroken(r, site, append(others, "anchor /old#here from /", "anchor /dir#here from /replaced")...)
+	wantBroken(r, site, append(others, "anchor /old#here from /", "anchor /dir#here from /")...)
 }
 
 func TestAnchors(t *testing.T) {
@@ -532,8 +532,8 @@ func TestBrokenListsEveryReferrer(t *testing.T) {
 	site.Link("/b", "/404")
 	Equal(t, "failed seeds", r.Ingest(site.URL+"/").Failed, 0)
 	r.WantNews(site, "added /", "added /a", "added /b", "broken /404")
-	Equal(t, "report", OfSite(r, broken.List, ""), []broken.Target{{
-		URL: site.URL + "/404", Kind: broken.Page, Status: new(404), Reason: "HTTP 404 Not Found",
+	Equal(t, "report", List(r, broken.List, broken.Request{}), []broken.Target{{
+		URL: site.URL + "/404", Kind: broken.Page, Status: new(404), Reason: "HTTP 404 Not Found", Since: r.Page(site.URL + "/404").ChangedAt, Lasting: true,
 		Referrers: []broken.Referrer{{From: site.URL + "/a", Text: "to /404"}, {From: site.URL + "/b", Text: "to /404"}},
 	}})
 	site.Link("/a")

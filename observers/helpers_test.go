@@ -31,7 +31,7 @@ func brokenLine(b broken.Target) string {
 // wantBroken takes lines such as "page /gone from /a /b".
 func wantBroken(r *Rig, site *testsite.Site, want ...string) {
 	r.T.Helper()
-	WantLines(r.T, site, OfSite(r, broken.List, ""), brokenLine, want...)
+	WantLines(r.T, site, List(r, broken.List, broken.Request{}), brokenLine, want...)
 }
 
 // rawServer sends, for each request's target, what answer returns: a response from its status code on.

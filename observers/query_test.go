@@ -119,7 +119,7 @@ func TestQueriesReportErrors(t *testing.T) {
 		page.ErrNotFound: append(streams(unknown, nil),
 			errorOf(ix.Page(ctx, unknown)), errorOf(fingerprint.Of(ctx, ix, unknown)), errorOf(fingerprint.OfTree(ctx, ix, api.PageRequest{URL: unknown})),
 			links.Path(ctx, ix, links.PathRequest{To: unknown}, nil), errorOf(ix.Body(ctx, "http://outside.test/", false)),
-			broken.List(ctx, ix, api.SiteRequest{Site: unknown}, nil), ix.Orphans(ctx, unknown, nil)),
+			broken.List(ctx, ix, broken.Request{SiteRequest: api.SiteRequest{Site: unknown}}, nil), ix.Orphans(ctx, unknown, nil)),
 	} {
 		for i, err := range errs {
 			if !errors.Is(err, want) {
@@ -153,7 +153,7 @@ func TestQueriesKeepToASite(t *testing.T) {
 
 	WantLines(t, site, r.Pages(x), StateLine, "/x/ ok", "/x/copy1 ok", "/x/copy2 ok", "/x/404 broken", "/y/shared broken")
 	WantLines(t, site, OfSite(r, links.Export, x), linkLine, "/x/ /x/copy1", "/x/ /x/copy2", "/x/ /x/404", "/x/ /y/shared")
-	WantLines(t, site, OfSite(r, broken.List, x), brokenLine, "page /x/404 from /x/", "page /y/shared from /x/")
+	WantLines(t, site, List(r, broken.List, broken.Request{SiteRequest: api.SiteRequest{Site: api.URL(x)}}), brokenLine, "page /x/404 from /x/", "page /y/shared from /x/")
 	WantLines(t, site, r.Orphans(x), StateLine, "/x/old orphan")
 	news := List(r, changes.List, changes.Request{Since: &r.Cursor, SiteRequest: api.SiteRequest{Site: api.URL(x)}})
 	WantLines(t, site, news, func(c changes.Change) string { return string(c.Kind) + " " + c.URL }, "changed /x/", "removed /x/old")

@@ -179,7 +179,7 @@ func TestRedirectLoopsFormAndBreak(t *testing.T) {
 	site.Set("/a", testsite.Page{Redirect: "/b"})
 	site.Set("/b", testsite.Page{Redirect: "/a"})
 	r.Ingest(site.URL + "/")
-	wantBroken(r, site, "page /a from /b /in", "page /b from /a")
+	wantBroken(r, site, "page /a from /", "page /b from /")
 	site.Link("/b")
 	r.Refresh(site.URL + "/b")
 	r.WantPages(site, "/ ok", "/in redirect", "/a redirect", "/b ok")
@@ -197,7 +197,7 @@ func TestSitemapOnARedirectLoopIsBroken(t *testing.T) {
 	site.Set("/a.xml", testsite.Page{Redirect: "/b.xml"})
 	site.Set("/b.xml", testsite.Page{Redirect: "/a.xml"})
 	r.IngestWith(observers.Settings{Sitemaps: new(true)}, site.URL+"/")
-	wantBroken(r, site, "sitemap /a.xml from /b.xml /robots.txt", "sitemap /b.xml from /a.xml")
+	wantBroken(r, site, "sitemap /a.xml from /robots.txt", "sitemap /b.xml from /robots.txt")
 	site.Set("/b.xml", testsite.Sitemap(site.URL+"/"))
 	r.Refresh()
 	wantBroken(r, site)
@@ -214,7 +214,7 @@ func TestPassingFailuresLastUntilBroken(t *testing.T) {
 	r.Refresh()
 	r.WantPages(site, "/ ok", "/was-good ok", "/below ok", "/never unverified")
 	Equal(t, "status", r.Page(site.URL+"/never").Status, new(500))
-	wantBroken(r, site)
+	wantBroken(r, site, "page /never from /", "page /was-good from /")
 	r.News()
 
 	r.Options.BrokenAfter = time.Nanosecond

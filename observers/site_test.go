@@ -190,7 +190,7 @@ func TestCheckExternal(t *testing.T) {
 	before := r.Page(other.URL + "/good")
 
 	r.IngestWith(observers.Settings{CheckExternal: new(true)}, site.URL+"/")
-	wantBroken(r, site, "page "+other.URL+"/404 from /")
+	wantBroken(r, site, "page "+other.URL+"/404 from /", "page "+other.URL+"/down from /")
 	r.WantState(other.URL+"/moved", page.External, "checked: ok")
 	r.WantState(other.URL+"/down", page.External, "500")
 	Equal(t, "fingerprint", r.Page(other.URL+"/good").Fingerprint, before.Fingerprint)
@@ -199,7 +199,7 @@ func TestCheckExternal(t *testing.T) {
 	other.Delete("/good")
 	other.Link("/404")
 	r.Wait(r.Index.Refresh(r.Ctx, observers.Refresh{Site: site.URL + "/"}))
-	wantBroken(r, site, "page "+other.URL+"/good from /", "page "+other.URL+"/moved from /")
+	wantBroken(r, site, "page "+other.URL+"/good from /", "page "+other.URL+"/moved from /", "page "+other.URL+"/down from /")
 
 	r.IngestWith(observers.Settings{CheckExternal: new(false)}, site.URL+"/")
 	wantBroken(r, site)

@@ -3,6 +3,8 @@ package observers
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 
 	"example.com/percolator/observers/counts"
@@ -137,4 +139,42 @@ func siteFailure(r percolator.Reader, site string) string {
 		}
 	}
 	return ""
+}
+
+// Sites implements [page.Index].
+func (ix *Index) Sites(r percolator.Reader, in page.Selection) iter.Seq[page.Site] {
+	return func(yield func(page.Site) bool) {
+		holds := ix.crawler.Holds(r)
+		send := func(name string, site sites.Site) bool {
+			held := slices.ContainsFunc(holds, func(h Hold) bool { return h.Site == name })
+			return yield(page.Site{Name: name, CheckExternal: site.CheckExternal, CheckAssets: site.CheckAssets, Held: held})
+		}
+		selected, _ := in.(sites.Selection)
+		if selected.Sites == nil {
+			sites.Sites.Scan(r, percolator.Table(sites.Sites.Table))(send)
+		}
+		for _, name := range selected.Sites {
+			if !send(name, sites.Read(r, name)) {
+				return
+			}
+		}
+	}
+}
+
+// Outage implements [page.Index]. A site is down if its first seed fails and most of its pages are stale.
+func (ix *Index) Outage(r percolator.Reader, site string) *page.Outage {
+	for seed := range sites.SeedsOf(r, site) {
+		if hold := ix.crawler.HoldOf(r, site); hold != nil {
+			return &page.Outage{Seed: seed, Reason: "the site is held: " + hold.Reason, Since: hold.Since}
+		}
+		tally := counts.Of(r, site)
+		failing := tally.Stale() + tally.Counts()[page.Unverified]
+		for at := range page.Redirects(r, seed) {
+			if f := page.Pages.Get(r, at).Failure; f.Reason != "" && !f.Since.IsZero() && 2*failing > tally.Fetched() {
+				return &page.Outage{Seed: seed, Reason: "the site is down: " + f.Reason, Since: f.Since}
+			}
+		}
+		break
+	}
+	return nil
 }

@@ -62,7 +62,7 @@ func TestAnswers(t *testing.T) {
 	d.ok("GET /v1/wait", "")
 
 	wantContains(t, d.ok("GET /v1/export/pages?format=csv", ""), ",'=cmd(),")
-	wantContains(t, d.ok("GET /v1/broken?format=csv", ""), "/gone,page,404,", "/,'@gone\n")
+	wantContains(t, d.ok("GET /v1/broken?format=csv", ""), "/gone,page,404,", "/,'@gone,")
 	wantContains(t, d.ok("GET /v1/changes?format=csv", ""), "cursor,time,url,kind,to\n1,")
 	wantContains(t, d.ok("GET /metrics", ""), `percolator_pages{state="ok"} 4`, `percolator_api_requests_total{operation="/v1/wait"} 1`)
 

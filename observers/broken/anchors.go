@@ -16,39 +16,46 @@ import (
 // A page keeps the ids that it has and the anchors that links to it want, both as
 // hashes, so a change on either side is checked without reading the other's pages.
 var (
-	pageIDs       = percolator.ColumnOf[anchorIDs]("anchors", "ids")
+	// Markups has the [Markup] of each crawled page.
+	Markups       = percolator.ColumnOf[Markup]("anchors", "ids")
 	wantedAnchors = percolator.ColumnOf[anchorCounts]("anchors", "wanted")
 	brokenAnchors = percolator.Column{Table: marksTable, Name: "anchors"}
 )
 
 func anchorHash(anchor string) uint64 { return xxhash.Sum64String(anchor) }
 
-// anchorIDs is sorted hashes. Only a parsed HTML page is known to lack an id. So is a redirect
-// that passes fragments on: it is marked for any that is wanted, and the report follows it.
-type anchorIDs struct {
-	known  bool
-	hashes []uint64
+// Markup is the ids of a page, and those of its references that are no URL.
+//
+// Only a parsed HTML page is known to lack an id. So is a redirect that passes
+// fragments on: it is marked for any that is wanted, and the report follows it.
+type Markup struct {
+	known     bool
+	hashes    []uint64 // sorted
+	Malformed []string
 }
 
-func idsOf(d *page.Document) anchorIDs {
+func markupOf(d *page.Document) Markup {
 	if r := d.Response; r.Outcome == fetch.Redirect {
-		return anchorIDs{known: len(d.Links) > 0 && r.Fragment == ""}
+		return Markup{known: len(d.Links) > 0 && r.Fragment == ""}
 	}
 	hashes := make([]uint64, len(d.IDs))
 	for i, id := range d.IDs {
 		hashes[i] = anchorHash(id)
 	}
 	slices.Sort(hashes)
-	return anchorIDs{d.IsHTML(), hashes}
+	return Markup{d.IsHTML(), hashes, d.Malformed}
 }
 
-func (a anchorIDs) lacks(hash uint64) bool {
-	_, found := slices.BinarySearch(a.hashes, hash)
-	return a.known && !found
+// Lacks reports whether the page is known to have no such id.
+func (m Markup) Lacks(anchor string) bool { return m.lacks(anchorHash(anchor)) }
+
+func (m Markup) lacks(hash uint64) bool {
+	_, found := slices.BinarySearch(m.hashes, hash)
+	return m.known && !found
 }
 
-func (a anchorIDs) lacksAny(wanted anchorCounts) bool {
-	return slices.ContainsFunc(wanted, func(count anchorCount) bool { return a.lacks(count.hash) })
+func (m Markup) lacksAny(wanted anchorCounts) bool {
+	return slices.ContainsFunc(wanted, func(count anchorCount) bool { return m.lacks(count.hash) })
 }
 
 func wireHash(c *wire.Codec, hash *uint64) {
@@ -58,9 +65,11 @@ func wireHash(c *wire.Codec, hash *uint64) {
 	*hash = binary.BigEndian.Uint64(raw[:])
 }
 
-func (a *anchorIDs) Wire(c *wire.Codec) {
-	wire.Bool(c, &a.known)
-	wire.Slice(c, &a.hashes, wireHash)
+// Wire implements the stored encoding.
+func (m *Markup) Wire(c *wire.Codec) {
+	wire.Bool(c, &m.known)
+	wire.Slice(c, &m.hashes, wireHash)
+	wire.Slice(c, &m.Malformed, wire.String)
 }
 
 type anchorCount struct {
@@ -99,8 +108,11 @@ func (a anchorCounts) summed() anchorCounts {
 	return slices.DeleteFunc(sums, func(count anchorCount) bool { return count.links == 0 })
 }
 
-// idsChanged leaves the check to foldAnchors, so that the mark has one writer.
-func idsChanged(tx *percolator.Tx, key string, _, _ anchorIDs) { page.Graph.TouchIn(tx, key) }
+func markupChanged(tx *percolator.Tx, key string, before, after Markup) {
+	page.Mark(tx, malformedLinks.At(key), len(before.Malformed) > 0, len(after.Malformed) > 0)
+	// The anchors are left to foldAnchors, so that their mark has one writer.
+	page.Graph.TouchIn(tx, key)
+}
 
 func foldAnchors(tx *percolator.Tx, key string, added, removed []page.Link) {
 	var changes anchorCounts
@@ -116,15 +128,15 @@ func foldAnchors(tx *percolator.Tx, key string, added, removed []page.Link) {
 	}
 	wanted := append(changes, old...).summed()
 	wantedAnchors.Replace(tx, key, old, wanted)
-	page.Mark(tx, brokenAnchors.At(key), tx.Get(brokenAnchors.At(key)) != nil, pageIDs.Get(tx, key).lacksAny(wanted))
+	page.Mark(tx, brokenAnchors.At(key), tx.Get(brokenAnchors.At(key)) != nil, Markups.Get(tx, key).lacksAny(wanted))
 }
 
-// landingIDs returns the ids of the page at which a link to key ends with its fragment intact.
-func landingIDs(r percolator.Reader, key string) anchorIDs {
+// landingMarkup returns the ids of the page at which a link to key ends with its fragment intact.
+func landingMarkup(r percolator.Reader, key string) Markup {
 	for at, summary := range page.Redirects(r, key) {
-		if ids := pageIDs.Get(r, at); summary.Location == "" || !ids.known {
+		if ids := Markups.Get(r, at); summary.Location == "" || !ids.known {
 			return ids
 		}
 	}
-	return anchorIDs{}
+	return Markup{}
 }

@@ -46,6 +46,11 @@ type Index interface {
 	// answer. It follows no redirect, and its errors never hold the URL.
 	Post(ctx context.Context, key string, header http.Header, body []byte) (status int, err error)
 
+	// Sites yields the sites of a selection.
+	Sites(r percolator.Reader, in Selection) iter.Seq[Site]
+	// Outage returns why a site is down or held, or nil if it is neither.
+	Outage(r percolator.Reader, site string) *Outage
+
 	// Start returns once the named feature has been run on every stored page. It
 	// fetches nothing, and costs one look-up after the first time.
 	Start(ctx context.Context, feature string) error
@@ -72,6 +77,19 @@ type Settings struct {
 	HistoryRetention time.Duration
 	// CacheDir is a folder for files that can be made again from the store. Default: none are kept.
 	CacheDir string
+}
+
+// Site is a site, with the flags that say how much of it is checked.
+type Site struct {
+	Name                       string
+	CheckExternal, CheckAssets bool
+	Held                       bool
+}
+
+// Outage is why the index cannot say how a site is now.
+type Outage struct {
+	Seed, Reason string
+	Since        time.Time
 }
 
 // Selection is the part of the index that a query is about: some sites, or all.

@@ -151,3 +151,35 @@ func (k *KeySet) Wire(c *wire.Codec) {
 	wire.Int(c, &k.Count)
 	wire.Array(c, k.Digest[:])
 }
+
+// IsRedirect reports whether the link is a redirect's, and not on a page.
+func (l Link) IsRedirect(r percolator.Reader) bool {
+	return l.Text == "" && Summaries.Get(r, l.From).Location != ""
+}
+
+// LinksThrough yields the links that lead to a node, at once or through redirects.
+// Each is from the page that holds it, or the sitemap that lists it, and to the node that it names.
+func LinksThrough(s *percolator.Snapshot, node string) iter.Seq[Link] {
+	return func(yield func(Link) bool) {
+		seen := map[string]bool{node: true}
+		for queue := []string{node}; len(queue) > 0; queue = queue[1:] {
+			named := []string{queue[0]}
+			if IsPage(queue[0]) {
+				named = append(named, KindEntry.Node(queue[0]))
+			}
+			for _, to := range named {
+				for link := range Inlinks(s, to) {
+					link.To = queue[0]
+					switch {
+					case !link.IsRedirect(s):
+						if !yield(link) {
+							return
+						}
+					case !seen[link.From]:
+						seen[link.From], queue = true, append(queue, link.From)
+					}
+				}
+			}
+		}
+	}
+}

@@ -12,6 +12,7 @@ const (
 	KindAsset    Kind = "asset"    // checked, never crawled
 	KindSitemap  Kind = "sitemap"  // a sitemap, a sitemap index, or the robots.txt that names them
 	KindEntry    Kind = "entry"    // a sitemap lists the page
+	KindRelation Kind = "relation" // a page names it as its canonical or in hreflang, and has no link to it; checked, never crawled
 	KindNofollow Kind = "nofollow" // a link names the page, and is not to be followed
 )
 

@@ -136,6 +136,7 @@ func (c *Crawler) noteFailure(v *page.Visit, r *result, now time.Time) {
 	if f.Since.IsZero() && (!f.NotAsked || f.HostDown) {
 		f.Since = now.UTC()
 	}
+	f.Wall = f.Wall || f.NotAsked && !f.HostDown && v.Failure.Wall
 	outsideWall := f.Wall && len(r.decision.sites) == 0
 	switch {
 	case f.NotAsked && v.Failure.Lasting:
