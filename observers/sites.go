@@ -161,17 +161,17 @@ func (ix *Index) Sites(r percolator.Reader, in page.Selection) iter.Seq[page.Sit
 	}
 }
 
-// Outage implements [page.Index]. A site is down if its first seed fails and most of its pages are stale.
-func (ix *Index) Outage(r percolator.Reader, site string) *page.Outage {
+// Lapse implements [page.Index]. A site is down if its first seed fails and most of its pages are stale.
+func (ix *Index) Lapse(r percolator.Reader, site string) *page.Lapse {
 	for seed := range sites.SeedsOf(r, site) {
 		if hold := ix.crawler.HoldOf(r, site); hold != nil {
-			return &page.Outage{Seed: seed, Reason: "the site is held: " + hold.Reason, Since: hold.Since}
+			return &page.Lapse{Seed: seed, Reason: "the site is held: " + hold.Reason, Since: hold.Since}
 		}
 		tally := counts.Of(r, site)
 		failing := tally.Stale() + tally.Counts()[page.Unverified]
 		for at := range page.Redirects(r, seed) {
 			if f := page.Pages.Get(r, at).Failure; f.Reason != "" && !f.Since.IsZero() && 2*failing > tally.Fetched() {
-				return &page.Outage{Seed: seed, Reason: "the site is down: " + f.Reason, Since: f.Since}
+				return &page.Lapse{Seed: seed, Reason: "the site is down: " + f.Reason, Since: f.Since}
 			}
 		}
 		break

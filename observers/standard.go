@@ -3,6 +3,7 @@ package observers
 import (
 	"slices"
 
+	"example.com/percolator/observers/audit"
 	"example.com/percolator/observers/broken"
 	"example.com/percolator/observers/changes"
 	"example.com/percolator/observers/counts"
@@ -11,6 +12,7 @@ import (
 	"example.com/percolator/observers/fingerprint"
 	"example.com/percolator/observers/links"
 	"example.com/percolator/observers/page"
+	"example.com/percolator/observers/rank"
 	"example.com/percolator/observers/search"
 )
 
@@ -20,6 +22,8 @@ var standard = []*page.Feature{
 	fingerprint.Feature,
 	links.Feature,
 	broken.Feature,
+	audit.Feature,
+	rank.Feature,
 	duplicates.Feature,
 	changes.Feature,
 	documents.Feature,

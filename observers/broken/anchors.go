@@ -49,6 +49,12 @@ func markupOf(d *page.Document) Markup {
 // Lacks reports whether the page is known to have no such id.
 func (m Markup) Lacks(anchor string) bool { return m.lacks(anchorHash(anchor)) }
 
+// LacksAny reports whether it lacks any of the anchors.
+func (m Markup) LacksAny(anchors []string) bool { return slices.ContainsFunc(anchors, m.Lacks) }
+
+// Known reports whether the page is HTML, or a redirect that passes fragments on.
+func (m Markup) Known() bool { return m.known }
+
 func (m Markup) lacks(hash uint64) bool {
 	_, found := slices.BinarySearch(m.hashes, hash)
 	return m.known && !found

@@ -98,15 +98,15 @@ type report struct {
 	ix      page.Index
 	s       *percolator.Snapshot
 	in      page.Selection
-	outages map[string]*page.Outage // by site
+	outages map[string]*page.Lapse // by site
 }
 
 func newReport(ix page.Index, s *percolator.Snapshot, in page.Selection) *report {
-	return &report{ix, s, in, Outages(ix, s, in)}
+	return &report{ix, s, in, outagesOf(ix, s, in)}
 }
 
-// Outages returns, by name, the selected sites that are down or held.
-func Outages(ix page.Index, s *percolator.Snapshot, in page.Selection) map[string]*page.Outage {
+// outagesOf returns, by name, the selected sites that are down or held.
+func outagesOf(ix page.Index, s *percolator.Snapshot, in page.Selection) map[string]*page.Lapse {
 	// Only a site with a marked page can be down.
 	suspects := map[string]bool{}
 	for cell := range s.Scan(percolator.RowPrefix(marksTable, page.KeyPrefix)) {
@@ -116,12 +116,12 @@ func Outages(ix page.Index, s *percolator.Snapshot, in page.Selection) map[strin
 			}
 		}
 	}
-	outages := map[string]*page.Outage{}
+	outages := map[string]*page.Lapse{}
 	for site := range ix.Sites(s, in) {
 		if !site.Held && !suspects[site.Name] {
 			continue
 		}
-		if outage := ix.Outage(s, site.Name); outage != nil {
+		if outage := ix.Lapse(s, site.Name); outage != nil {
 			outages[site.Name] = outage
 		}
 	}
@@ -164,7 +164,7 @@ func Since(r percolator.Reader, p *page.Page) time.Time {
 
 func (r *report) referrers(node string) []Referrer {
 	referrers := []Referrer{}
-	for link := range page.LinksThrough(r.s, node) {
+	for link := range page.LinksThrough(r.s, node, page.KindEntry) {
 		referrers = r.addReferrer(referrers, link, node)
 	}
 	return inOrder(referrers)

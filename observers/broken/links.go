@@ -22,7 +22,7 @@ func linksToLostAnchors(s *percolator.Snapshot, key string) iter.Seq2[string, pa
 				}
 				holders := func(yield func(page.Link) bool) { yield(link) }
 				if link.IsRedirect(s) {
-					holders = page.LinksThrough(s, link.From)
+					holders = page.LinksThrough(s, link.From, page.KindEntry)
 				}
 				for holder := range holders {
 					if !yield(anchor, holder) {
@@ -40,7 +40,7 @@ func Links(s *percolator.Snapshot) iter.Seq[page.Link] {
 		for cell := range s.Scan(percolator.Table(marksTable)) {
 			switch cell.Column {
 			case brokenNodes.Name, failingNodes.Name:
-				for link := range page.LinksThrough(s, cell.Row) {
+				for link := range page.LinksThrough(s, cell.Row, page.KindEntry) {
 					if !yield(link) {
 						return
 					}
@@ -54,6 +54,16 @@ func Links(s *percolator.Snapshot) iter.Seq[page.Link] {
 			}
 		}
 	}
+}
+
+// PagesWithMalformedLinks returns the pages that have a reference that is no URL.
+func PagesWithMalformedLinks(r percolator.Reader) (keys []string) {
+	for cell := range r.Scan(percolator.Table(marksTable)) {
+		if cell.Column == malformedLinks.Name {
+			keys = append(keys, cell.Row)
+		}
+	}
+	return keys
 }
 
 // findTexts gives each referrer the text of the very link that is broken. The

@@ -64,6 +64,12 @@ type Summary struct {
 	Problem string
 	// Reading differs for each set of site flags that the body may be read by, and is 0 for none.
 	Reading uint64
+
+	Insecure                  []string // what an https page loads over http
+	Scripts, ImagesWithoutAlt int
+	Entries                   int // of a sitemap
+	// References is a hash of all that the node refers to, and IDs one of all that an anchor may name in it.
+	References, IDs uint64
 }
 
 // Wire implements the stored encoding.
@@ -98,6 +104,12 @@ func (s *Summary) Wire(c *wire.Codec) {
 	wire.String(c, &s.Problem)
 	wire.Int(c, &s.Reading)
 	wireOptionalHash(c, &s.Rendered)
+	wire.Slice(c, &s.Insecure, wire.String)
+	wire.Int(c, &s.Scripts)
+	wire.Int(c, &s.ImagesWithoutAlt)
+	wire.Int(c, &s.Entries)
+	wire.Int(c, &s.References)
+	wire.Int(c, &s.IDs)
 }
 
 func wireSketch(c *wire.Codec, sketch *htmldoc.Sketch) {

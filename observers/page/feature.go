@@ -40,6 +40,8 @@ type Feature struct {
 	// OnResponse is called before a page's response is replaced, while [Body] still gives the old body.
 	// If the content or its rendering is new, packed is the new body as [Compress] makes it.
 	OnResponse func(tx *percolator.Tx, key string, before, after Response, packed []byte)
+	// OnSummary is called before a node's summary, links and extracted values are replaced.
+	OnSummary func(tx *percolator.Tx, node string, before, after *Summary)
 	// Extract keeps a value from each parsed document. See [Extract].
 	Extract Extractor
 	// Track follows a part of each page's state. See [Track].

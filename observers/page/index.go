@@ -48,8 +48,8 @@ type Index interface {
 
 	// Sites yields the sites of a selection.
 	Sites(r percolator.Reader, in Selection) iter.Seq[Site]
-	// Outage returns why a site is down or held, or nil if it is neither.
-	Outage(r percolator.Reader, site string) *Outage
+	// Lapse returns why the index cannot speak for a site as a whole, or nil if it can.
+	Lapse(r percolator.Reader, site string) *Lapse
 
 	// Start returns once the named feature has been run on every stored page. It
 	// fetches nothing, and costs one look-up after the first time.
@@ -86,8 +86,8 @@ type Site struct {
 	Held                       bool
 }
 
-// Outage is why the index cannot say how a site is now.
-type Outage struct {
+// Lapse is an [Outage] that takes in most of a site, and not only a seed.
+type Lapse struct {
 	Seed, Reason string
 	Since        time.Time
 }

@@ -158,14 +158,15 @@ func (l Link) IsRedirect(r percolator.Reader) bool {
 }
 
 // LinksThrough yields the links that lead to a node, at once or through redirects.
-// Each is from the page that holds it, or the sitemap that lists it, and to the node that it names.
-func LinksThrough(s *percolator.Snapshot, node string) iter.Seq[Link] {
+// Each is from the page that holds it, and to the node that it names. References
+// of one other kind count as links too, such as a sitemap's entries.
+func LinksThrough(s *percolator.Snapshot, node string, also Kind) iter.Seq[Link] {
 	return func(yield func(Link) bool) {
 		seen := map[string]bool{node: true}
 		for queue := []string{node}; len(queue) > 0; queue = queue[1:] {
 			named := []string{queue[0]}
 			if IsPage(queue[0]) {
-				named = append(named, KindEntry.Node(queue[0]))
+				named = append(named, also.Node(queue[0]))
 			}
 			for _, to := range named {
 				for link := range Inlinks(s, to) {

@@ -175,8 +175,13 @@ func (d *decision) readAs(site sites.Site) {
 }
 
 func decideHelper(s *percolator.Snapshot, node string, want decision) decision {
-	switch kind, _ := page.Split(node); {
+	switch kind, key := page.Split(node); {
 	case kind == page.KindAsset:
+		want.role = probed
+	case kind == page.KindRelation:
+		if inScope, excluded := sites.Excluded(s, key); !inScope || excluded {
+			return decision{}
+		}
 		want.role = probed
 	case kind != page.KindSitemap:
 		return decision{}

@@ -33,6 +33,12 @@ func (c *Crawler) extract(tx *percolator.Tx, node string) {
 	if page.IsPage(node) {
 		c.judge(tx, in, !page.Summaries.Get(tx, node).Content.IsZero(), e)
 	}
+	before := page.Summaries.Get(tx, node)
+	for _, f := range c.Features {
+		if f.OnSummary != nil && IsActive(tx, f) {
+			f.OnSummary(tx, node, &before, &e.summary)
+		}
+	}
 	page.Summaries.Put(tx, node, e.summary)
 	page.Graph.SetEdges(tx, node, e.edges)
 	for i, f := range c.Features {

@@ -68,8 +68,14 @@ func (c *Crawler) read(in inputs, body []byte) *extraction {
 	default:
 		e.readSitemap(in, body)
 	}
+	references := xxhash.NewWithSeed(e.summary.References)
 	for _, edge := range e.edges {
 		e.size += 64 + len(edge.Node) + len(edge.Label)
+		_, _ = references.WriteString(edge.Node)
+		_, _ = references.Write(edge.Label)
+	}
+	if in.decision.role != probed {
+		e.summary.References = references.Sum64()
 	}
 	for _, value := range e.values {
 		e.size += len(value)
@@ -138,6 +144,7 @@ func (c *Crawler) readPage(e *extraction, in inputs, body []byte) {
 	d := c.document(in, body, false)
 	e.summarize(d)
 	e.addLinks(in, d)
+	e.addRelations(d)
 	if in.decision.flags.Seed {
 		e.addSitemapsOfSeed(in)
 	}
@@ -167,11 +174,37 @@ func (e *extraction) summarize(d *page.Document) {
 	s.Title, s.Description, s.H1, s.Lang = d.Title, d.Description, d.H1, d.Lang
 	s.Canonical, s.Hreflang, s.NoIndex = d.Canonical, d.Hreflang, d.NoIndex
 	s.Fields, s.Unmatched = d.Fields, d.Unmatched
+	s.Insecure, s.Scripts, s.ImagesWithoutAlt = d.Insecure, d.Scripts, d.ImagesWithoutAlt
+	s.References, s.IDs = hashOfSet(d.Malformed...), hashOfSet(d.IDs...)+hashOfSet(d.Response.Fragment)
 	for _, anchor := range d.OwnAnchors {
 		if _, found := slices.BinarySearch(d.IDs, anchor); !found {
 			s.LostAnchors = append(s.LostAnchors, anchor)
 		}
 	}
+}
+
+func hashOfSet(members ...string) (hash uint64) {
+	for _, member := range members {
+		hash += xxhash.Sum64String(member)
+	}
+	return hash
+}
+
+// addRelations leads to the canonical and hreflang URLs that no link does. A canonical on
+// another host is left out, since on a preview or a mirror every page has one.
+func (e *extraction) addRelations(d *page.Document) {
+	var keys []string
+	if d.Canonical != "" && urlkey.Hostname(d.Canonical) == urlkey.Hostname(d.Key) {
+		keys = append(keys, d.Canonical)
+	}
+	for _, alternate := range d.Hreflang {
+		keys = append(keys, alternate.URL)
+	}
+	slices.Sort(keys)
+	e.addNodes(d.Key, page.KindRelation, slices.DeleteFunc(slices.Compact(keys), func(key string) bool {
+		_, linked := slices.BinarySearchFunc(d.Links, key, func(link htmldoc.Link, key string) int { return cmp.Compare(link.URL, key) })
+		return linked || key == d.Key
+	})...)
 }
 
 func (e *extraction) addLinks(in inputs, d *page.Document) {
@@ -218,6 +251,7 @@ func (e *extraction) readSitemap(in inputs, body []byte) {
 		}
 	case r.Outcome == fetch.OK:
 		listed, isSitemap, _ := sitemap.Parse(key, body) // fetch stores no damaged sitemap
+		e.summary.Entries = len(listed.Pages)
 		for _, entry := range listed.Pages {
 			e.addNodes(in.node, page.KindEntry, in.reading.Clean(key, entry))
 		}

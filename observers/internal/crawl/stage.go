@@ -159,7 +159,7 @@ func childrenAmong(s *percolator.Snapshot, node string, edges []paths.Edge) (chi
 		s.Prefetch(cells...)
 	}
 	for _, edge := range edges {
-		if kind, _ := page.Split(edge.Node); kind == page.KindAsset || kind == page.KindNofollow {
+		if kind, _ := page.Split(edge.Node); kind == page.KindAsset || kind == page.KindNofollow || kind == page.KindRelation {
 			continue
 		}
 		fromSeed, _ := page.FromSeeds.Place(s, edge.Node)

@@ -86,7 +86,7 @@ func (w sweep) run(tx *percolator.Tx) {
 // prefixes adds, to reconsider them, the other nodes whose keys are in the area. Any site's pages may lead to those.
 func (w sweep) prefixes(r percolator.Reader) (prefixes []string) {
 	for _, prefix := range w.area.Prefixes(r) {
-		prefixes = append(prefixes, prefix)
+		prefixes = append(prefixes, prefix, page.KindRelation.Node(prefix))
 		if w.refresh.IsZero() {
 			prefixes = append(prefixes, page.KindAsset.Node(prefix), page.KindSitemap.Node(prefix), page.KindNofollow.Node(prefix))
 		}
