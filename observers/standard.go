@@ -10,6 +10,7 @@ import (
 	"example.com/percolator/observers/documents"
 	"example.com/percolator/observers/duplicates"
 	"example.com/percolator/observers/fingerprint"
+	"example.com/percolator/observers/history"
 	"example.com/percolator/observers/links"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/observers/rank"
@@ -25,6 +26,7 @@ var standard = []*page.Feature{
 	audit.Feature,
 	rank.Feature,
 	duplicates.Feature,
+	history.Feature,
 	changes.Feature,
 	documents.Feature,
 	search.Feature,

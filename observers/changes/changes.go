@@ -6,7 +6,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+	"github.com/google/uuid"
+
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/history"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
@@ -17,6 +21,7 @@ import (
 var Feature = &page.Feature{
 	Name:  "changes",
 	Doc:   "Puts what happens to pages in order.",
+	Needs: []*page.Feature{history.Feature},
 	Track: page.Track[known]{Of: knownOf, Changed: announce},
 	Observers: func(ix page.Index) []percolator.Observer {
 		o := feed.Feed{Name: Feed.Name, Retention: ix.Settings().FeedRetention}.Observer()
@@ -30,15 +35,16 @@ var Feature = &page.Feature{
 var Feed = feed.Feed{Name: "feed"}
 
 // Kind is what happened to a page.
-type Kind string
+type Kind = history.Kind
 
 // The kinds of change.
 const (
-	Added   Kind = "added"
-	Changed Kind = "changed"
-	Moved   Kind = "moved"
-	Removed Kind = "removed"
-	Broken  Kind = "broken"
+	Added   = history.Added
+	Changed = history.Changed
+	Edited  = history.Edited
+	Moved   = history.Moved
+	Removed = history.Removed
+	Broken  = history.Broken
 )
 
 // Change is a record of the feed.
@@ -48,6 +54,11 @@ type Change struct {
 	URL    string      `json:"url"`
 	Kind   Kind        `json:"kind"`
 	To     string      `json:"to,omitempty"` // where a page moved
+	// What lists the parts of a changed or edited page that differ.
+	What history.What `json:"what"`
+	Job  *uuid.UUID   `json:"job"` // null under the schedule
+	// Version is when the version of the page that the record tells of began.
+	Version time.Time `json:"-"`
 }
 
 // Wire implements the stored encoding. The feed supplies the cursor and the time.
@@ -55,6 +66,17 @@ func (c *Change) Wire(codec *wire.Codec) {
 	wire.String(codec, &c.URL)
 	wire.String(codec, &c.Kind)
 	wire.String(codec, &c.To)
+	c.What.Wire(codec)
+	job := *cmp.Or(c.Job, new(uuid.Nil))
+	wire.Array(codec, job[:])
+	c.Job = page.UnlessZero(job)
+	wire.Time(codec, &c.Version)
+}
+
+// Touches reports whether the record passes a filter for some parts. Only edits can fail one, and none fails an empty one.
+func (c Change) Touches(parts []history.Part) bool {
+	// An earlier release did not say what had changed.
+	return len(parts) == 0 || len(c.What) == 0 || c.What.Has(parts...)
 }
 
 // known is what the feed knows of a page. Its hashes are zero for one that is not in the feed.
@@ -63,6 +85,8 @@ type known struct {
 	Content, Text uint64
 	// Source stands for the whole response, and is zero if its header was not stored.
 	Source uint64
+	// Redirect stands for the status and the target of a redirect.
+	Redirect uint64
 }
 
 func knownOf(p *page.Page) known {
@@ -71,29 +95,38 @@ func knownOf(p *page.Page) known {
 	if s.HasHeader && !s.Content.IsZero() {
 		k.Source = s.Source
 	}
+	if s.Location != "" && !p.Probed {
+		k.Redirect = xxhash.Sum64String(s.Location) + uint64(s.Status)
+	}
 	return k
 }
 
 // answersAnew tells a change of the page from one in how it is read, as by a new flag or a better parser.
 func (k known) answersAnew(after known) bool {
-	return k.Content != after.Content || k.Source != 0 && k.Source != after.Source
+	return k.Content != after.Content || k.Source != 0 && k.Source != after.Source || k.Redirect != 0 && k.Redirect != after.Redirect
 }
 
 func announce(tx *percolator.Tx, p *page.Page, before, after known) {
-	tell := func(kind Kind, to string) { Feed.Append(tx, wire.Encode(&Change{URL: p.Node, Kind: kind, To: to})) }
+	version, what := history.Began(p)
+	tell := func(c Change) {
+		c.URL, c.Job, c.Version = p.Node, page.UnlessZero(page.JobOf(tx)), version
+		Feed.Append(tx, wire.Encode(&c))
+	}
 	switch {
-	case before.Text == after.Text:
-	case before.Text == 0:
-		tell(Added, "")
-	case after.Text == 0 && p.State == page.Redirect:
-		tell(Moved, p.Summary.Location)
-	case after.Text == 0:
-		tell(Removed, "")
-	case before.answersAnew(after):
-		tell(Changed, "")
+	case before.Text == 0 && after.Text != 0:
+		tell(Change{Kind: Added})
+	case before.Text != 0 && after.Text == 0 && p.State == page.Redirect:
+		tell(Change{Kind: Moved, To: p.Summary.Location})
+	case before.Text != 0 && after.Text == 0:
+		tell(Change{Kind: Removed})
+	case !before.answersAnew(after), after.Text == 0 && after.Redirect == 0:
+	case before.Text != after.Text || what.Has(history.Main, history.Template):
+		tell(Change{Kind: Changed, What: what})
+	case len(what) > 0:
+		tell(Change{Kind: Edited, What: what})
 	}
 	if after.Broken && !before.Broken && isLinked(tx.Snapshot, p) {
-		tell(Broken, "")
+		tell(Change{Kind: Broken})
 	}
 }
 
@@ -110,8 +143,9 @@ func isLinked(s *percolator.Snapshot, p *page.Page) bool {
 // Request selects records of the feed.
 type Request struct {
 	api.SiteRequest
-	Since  *feed.Cursor `json:"since,omitzero" arg:"CURSOR" doc:"Start after the record with this cursor. Default: from the oldest."`
-	Follow bool         `json:"follow,omitzero" doc:"Go on with each new record as it comes, until interrupted."`
+	Since  *feed.Cursor   `json:"since,omitzero" arg:"CURSOR" doc:"Start after the record with this cursor. Default: from the oldest."`
+	Follow bool           `json:"follow,omitzero" doc:"Go on with each new record as it comes, until interrupted."`
+	What   []history.Part `json:"what,omitzero" enum:"main,template,links,meta,fields" arg:"PARTS" doc:"Of the changed and edited records, only those in which one of these parts differs."`
 }
 
 // List streams the feed. A cursor that is too old is a [feed.ErrExpired].
@@ -133,7 +167,7 @@ func List(ctx context.Context, ix page.Index, q Request, emit func(Change) error
 		if err == nil {
 			err = wire.Decode(entry.Data, &c)
 		}
-		if err == nil && in.Contains(c.URL) {
+		if err == nil && in.Contains(c.URL) && c.Touches(q.What) {
 			err = emit(c)
 		}
 		if err != nil {

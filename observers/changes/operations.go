@@ -23,15 +23,19 @@ var listChanges = page.List[Request, Change]{
 		if c.To != "" {
 			c.URL += " -> " + c.To
 		}
+		if len(c.What) > 0 {
+			c.URL += "  " + c.What.String()
+		}
 		p.Line("%-8d %s  %-7s  %s", c.Cursor, api.Cell(c.Time), c.Kind, c.URL)
 	},
 }
 
 var changesCommand = page.Command[Request]{
-	Command: "changes [--since CURSOR] [--follow]",
+	Command: "changes [--since CURSOR] [--follow] [--what PARTS]",
 	Summary: listChanges.Summary,
-	Help:    "Print the change feed: each record's cursor, time, kind and key.",
+	Help:    "Print the change feed: each record's cursor, time, kind and key, and the parts that differ.",
 	Example: `percolator changes --since 1200
+percolator changes --what main,fields
 percolator changes --follow --json`,
 	Formats: []api.Format{api.Text, api.JSONLines, api.CSV},
 	Run: func(ctx context.Context, t api.Terminal, q Request) error {

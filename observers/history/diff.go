@@ -1,0 +1,273 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/page"
+	"example.com/percolator/percolator"
+)
+
+// Kind is what happened to a page.
+type Kind string
+
+// The kinds of change.
+const (
+	Added   Kind = "added"
+	Changed Kind = "changed" // its visible text differs
+	Edited  Kind = "edited"  // something else does
+	Moved   Kind = "moved"
+	Removed Kind = "removed"
+	Broken  Kind = "broken"
+	// SharedTemplate stands for all the pages that have one edit outside their main content.
+	SharedTemplate Kind = "template"
+)
+
+// Difference is how a page differs between two moments.
+type Difference struct {
+	URL  string `json:"url"`  // for a template, the site
+	Kind Kind   `json:"kind"` // empty if the page does not differ
+	What What   `json:"what"`
+	// Values has each field that differs, of the page's record or of --field.
+	Values map[string]Pair `json:"values"`
+	Pages  int             `json:"pages,omitzero"` // that share a template's edit
+	// Diff is a unified diff of the main content, or where only the rest of the text differs, of that.
+	Diff         string   `json:"diff,omitzero"`
+	LinksAdded   []string `json:"links_added,omitzero"`
+	LinksRemoved []string `json:"links_removed,omitzero"`
+}
+
+// Pair is a value before and after: a string, a number, a bool or nil.
+type Pair [2]any
+
+// side is one of the two versions in a comparison, parsed.
+type side struct {
+	version
+	summary        page.Summary
+	document       *page.Document // nil if it has neither content nor a location
+	main, template []string
+}
+
+// read parses a version. If its header was not stored, it is taken to have been the one given.
+func read(r percolator.Reader, parser page.Parser, key string, v version, header page.Header) *side {
+	s := &side{version: v}
+	switch {
+	case v.answer != 0:
+		s.summary, s.document = reread(r, parser, key, v.facts, header)
+	case v.location != "":
+		s.summary, s.document = parser.Reread(r, key, page.Response{Answer: page.Answer{Status: v.status, Location: v.location}}, nil)
+	}
+	return s
+}
+
+func (s *side) splitText() {
+	if !s.summary.Text.IsZero() {
+		s.main, s.template = htmldoc.Blocks(s.document.Source(), s.document.Selectors)
+	}
+}
+
+// comparison is two versions of one page.
+type comparison struct {
+	Difference
+	before, after *side
+}
+
+// compare parses only what the record needs, unless whole asks for the text of a page that came or went.
+func compare(r percolator.Reader, parser page.Parser, key string, before, after version, whole bool) *comparison {
+	c := &comparison{Difference{URL: key, What: What{}, Values: map[string]Pair{}}, &side{version: before}, &side{version: after}}
+	if before.sameVersion(after.facts) || !before.crawled() && !after.crawled() {
+		return c
+	}
+	comparable := before.comparable(after.facts)
+	if comparable || whole {
+		var header page.Header
+		if c.after = read(r, parser, key, after, nil); c.after.document != nil {
+			header = c.after.document.Response.Header
+		}
+		c.before = read(r, parser, key, before, header)
+	}
+	c.addValue("state", orNil(before.state), orNil(after.state))
+	c.addValue("status", orNil(before.status), orNil(after.status))
+	c.addValue("location", orNil(before.location), orNil(after.location))
+	if comparable {
+		c.What = hashParts(&c.before.summary).against(hashParts(&c.after.summary))
+		c.addContentValues()
+		c.LinksAdded, c.LinksRemoved = compareLinks(c.before.document, c.after.document)
+	}
+	if whole || c.What.Has(Main, Template) {
+		c.before.splitText()
+		c.after.splitText()
+	}
+	c.Kind = c.kind()
+	return c
+}
+
+func (c *comparison) kind() Kind {
+	before, after := c.before, c.after
+	switch {
+	case !after.crawled():
+		return Removed
+	case before.answer == 0 && after.answer != 0:
+		return Added
+	case after.state == page.Redirect && before.state != page.Redirect && before.crawled():
+		return Moved
+	case before.answer != 0 && after.answer == 0:
+		return Removed
+	case after.state == page.Broken && before.state != page.Broken:
+		return Broken
+	case !before.crawled():
+		return Added
+	case c.What.Has(Main, Template) || before.summary.Text != after.summary.Text:
+		return Changed
+	case len(c.What)+len(c.Values) > 0:
+		return Edited
+	}
+	return ""
+}
+
+func orNil[T comparable](v T) any {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return v
+}
+
+func (c *comparison) addValue(field string, before, after any) {
+	if before != after {
+		c.Values[field] = Pair{before, after}
+	}
+}
+
+func (c *comparison) addContentValues() {
+	before, after := &c.before.summary, &c.after.summary
+	c.addValue("title", before.Title, after.Title)
+	c.addValue("description", before.Description, after.Description)
+	c.addValue("canonical", orNil(before.Canonical), orNil(after.Canonical))
+	c.addValue("indexable", !before.NoIndex, !after.NoIndex)
+	fields := map[string]Pair{}
+	for i, s := range []*page.Summary{before, after} {
+		for _, field := range s.Fields {
+			pair := fields[field.Name]
+			pair[i] = field.Value
+			fields[field.Name] = pair
+		}
+	}
+	for field, pair := range fields {
+		if slices.Contains([]string{"state", "status", "location", "title", "description", "canonical", "indexable"}, field) {
+			field = "fields." + field
+		}
+		c.addValue(field, pair[0], pair[1])
+	}
+}
+
+func compareLinks(before, after *page.Document) (added, removed []string) {
+	only := func(these, those *page.Document) (keys []string) {
+		for _, link := range these.Links {
+			if !linksTo(those, link.URL) {
+				keys = append(keys, link.URL)
+			}
+		}
+		return keys
+	}
+	return only(after, before), only(before, after)
+}
+
+func linksTo(d *page.Document, key string) bool {
+	_, found := slices.BinarySearchFunc(d.Links, key, func(link htmldoc.Link, key string) int { return cmp.Compare(link.URL, key) })
+	return found
+}
+
+// diffMain fills in the diff of the main content, with so many unchanged blocks around each edit.
+func (c *comparison) diffMain(r percolator.Reader, context int) {
+	before, after := joinLines(c.before.main), joinLines(c.after.main)
+	diff, err := udiff.ToUnified(c.label(c.before), c.label(c.after), before, udiff.Lines(before, after), context)
+	r.Fail(err)
+	c.Diff = diff
+}
+
+func (c *comparison) label(s *side) string {
+	if s.start.IsZero() {
+		return c.URL
+	}
+	return c.URL + "\t" + s.start.UTC().Format(timeLayout)
+}
+
+// timeLayout prints the start of a version exactly.
+const timeLayout = "2006-01-02T15:04:05.000000Z"
+
+func joinLines(lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// PageDiffRequest asks how one page has changed.
+type PageDiffRequest struct {
+	api.PageRequest
+	Since Moment `json:"since,omitzero" arg:"MOMENT" doc:"Compare with a time, a date, a duration ago, the end of a job or a mark."`
+	Until Moment `json:"until,omitzero" arg:"MOMENT" doc:"Compare the page as it was at this moment. Default: as it is."`
+}
+
+// DiffPage compares a page with what it was at a moment, or else with its version before.
+func DiffPage(ctx context.Context, ix page.Index, q PageDiffRequest) (d Difference, err error) {
+	err = ix.ViewPage(ctx, string(q.URL), func(s *percolator.Snapshot, key string) error {
+		after, _ := presentOf(new(page.Pages.Get(s, key)))
+		if q.Until != "" {
+			t, err := q.Until.Resolve(s, ix)
+			if err != nil {
+				return err
+			}
+			after = versionAt(s, key, t)
+		}
+		before := after
+		if q.Since != "" {
+			t, err := q.Since.Resolve(s, ix)
+			if err != nil {
+				return err
+			}
+			before = versionAt(s, key, t)
+		} else if earlier := slices.DeleteFunc(versionsOf(s, key), func(v version) bool { return !v.start.Before(after.start) }); len(earlier) > 0 {
+			before = earlier[len(earlier)-1]
+		}
+		c := compare(s, ix, key, before, after, true)
+		c.diffMain(s, 3)
+		d = c.Difference
+		return nil
+	})
+	return d, err
+}
+
+// DiffRequest asks how a site, or the whole index, has changed.
+type DiffRequest struct {
+	api.SiteRequest
+	Since Moment `json:"since" arg:"MOMENT" doc:"Compare with a time, a date, a duration ago, the end of a job or a mark."`
+}
+
+// Diff lists the pages that differ from what they were. It reads only those that have had a new version since.
+func Diff(ctx context.Context, ix page.Index, q DiffRequest, emit func(Difference) error) error {
+	return ix.ViewSite(ctx, string(q.Site), func(s *percolator.Snapshot, in page.Selection) error {
+		t, err := q.Since.Resolve(s, ix)
+		if err != nil {
+			return err
+		}
+		send := page.Emitter(s, emit)
+		report := NewReport(s, ix, func(d Difference) { send(d) })
+		for keys := range slices.Chunk(changedSince(s, in, t), page.PrefetchRows) {
+			s.PrefetchRows(keys, page.Pages.Column, page.Responses.Column)
+			for _, key := range keys {
+				present, _ := presentOf(new(page.Pages.Get(s, key)))
+				report.add(key, versionAt(s, key, t), present)
+			}
+		}
+		report.Close()
+		return nil
+	})
+}
