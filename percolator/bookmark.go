@@ -72,7 +72,8 @@ func (sc *scanner) resume(mark bookmark) bool {
 	var c chunk
 	for n := range sc.notes(Range{row.table, mark.from, end}) {
 		n.scanned = true
-		if c.add(n); c.full(q.observer) {
+		c.add(n)
+		if c.full(q.observer) {
 			break
 		}
 	}

@@ -30,7 +30,8 @@ func (db *DB) cleanUp(ctx context.Context, records []cellRecord, limit Timestamp
 			if !r.locked() || r.lock.Primary > limit {
 				continue
 			}
-			if locked = append(locked, r); dead == nil {
+			locked = append(locked, r)
+			if dead == nil {
 				dead = map[Timestamp]bool{}
 			}
 			if _, judged := dead[r.lock.Primary]; !judged {
@@ -144,7 +145,8 @@ func (db *DB) unlock(ctx context.Context, locked []*cellRecord, outcomes map[Tim
 	}
 	var overtaken []*cellRecord
 	for i, r := range decided {
-		if r.raw = writes[i].Value; results[i] != store.Applied {
+		r.raw = writes[i].Value
+		if results[i] != store.Applied {
 			overtaken = append(overtaken, r)
 		}
 	}

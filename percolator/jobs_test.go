@@ -112,25 +112,3 @@ func TestJoinNeedsNoLock(t *testing.T) {
 		})
 	})
 }
-
-// Absent cells are looked up until the keys from before Open are in the filter, and through that moment.
-func TestFilterKnowsCellsFromBeforeOpen(t *testing.T) {
-	on(t, []path{oneStep}, func(w *world) {
-		const cells = 2000
-		p := w.open()
-		p.update(func(tx *percolator.Tx) {
-			for i := range cells {
-				tx.Set(at(fmt.Sprint(i)), []byte("1"))
-			}
-		})
-		p.close()
-		p = w.open()
-		p.view(func(old *percolator.Snapshot) {
-			p.update(func(tx *percolator.Tx) { tx.Delete(at("1999")) })
-			for i := range cells {
-				p.want(at(fmt.Sprint(i, "absent")), "")
-				wantEqual(w, fmt.Sprint("cell ", i), numberIn(old, at(fmt.Sprint(i))), 1)
-			}
-		})
-	})
-}

@@ -55,7 +55,8 @@ type Lock struct {
 
 // Wire implements the stored encoding.
 func (l *Lock) Wire(c *wire.Codec) {
-	if wire.Int(c, &l.Primary); l.Primary == 0 {
+	wire.Int(c, &l.Primary)
+	if l.Primary == 0 {
 		return
 	}
 	wire.Array(c, l.Owner[:])

@@ -103,7 +103,8 @@ func (c *twoPhase) prewrite(ctx context.Context, writes []mutation, records []ce
 		if !lock.ReadOnly {
 			lock.Data = chunks.data(writes[i].value())
 			entry.chunks = Data{Chunks: lock.Data.Chunks, first: lock.Data.first}
-			if entry.replaced = record.write; record.write.Commit != 0 {
+			entry.replaced = record.write
+			if record.write.Commit != 0 {
 				lock.undo = len(journal) + 1
 			}
 		}
@@ -193,7 +194,8 @@ func (c *twoPhase) resolveDoubt(ctx context.Context, cause error) error {
 		if err != nil {
 			continue
 		}
-		if c.commitAt = outcomes[start]; c.commitAt != 0 {
+		c.commitAt = outcomes[start]
+		if c.commitAt != 0 {
 			return nil
 		}
 		// Below the safe point, a missing commit may only have been collected.

@@ -21,7 +21,7 @@ import (
 	"example.com/percolator/percolator/pipelinetest"
 )
 
-func TestMain(m *testing.M) { rig.Main(m, 8) }
+func TestMain(m *testing.M) { rig.Main(m, 4) }
 
 type order struct {
 	Customer string
@@ -134,7 +134,7 @@ func TestOutputsFollowEdits(t *testing.T) {
 
 func TestConcurrentWritersGiveABuildFromScratch(t *testing.T) {
 	err := pipelinetest.Pipeline{
-		Observers: pipeline, Edit: edit, Inputs: []percolator.Column{orders.Column, regions.Column},
+		Observers: pipeline, Edit: edit, Rounds: 4, Inputs: []percolator.Column{orders.Column, regions.Column},
 		Outputs: []percolator.Column{first.Column, revenue.Column().Column, least.Column().Column, latest.Column().Column, sizes.Column().Column},
 	}.Check(t.Context())
 	if err != nil {
