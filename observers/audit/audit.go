@@ -63,7 +63,7 @@ func List(ctx context.Context, ix page.Index, q Request, emit func(Finding) erro
 	return each(ctx, ix, q, func(s *percolator.Snapshot) func(Finding) {
 		send, locator := page.Emitter(s, emit), NewLocator(ix, s)
 		return func(f Finding) {
-			locator.Locate(f.URL, &f)
+			locator.Locate(&f)
 			send(f)
 		}
 	})
@@ -199,9 +199,9 @@ type place struct {
 // NewLocator returns a Locator for one snapshot.
 func NewLocator(ix page.Index, s *percolator.Snapshot) *Locator { return &Locator{ix: ix, s: s} }
 
-// Locate completes a finding with what the page at key has now: its line and column, and any text that the rule quotes.
-func (l *Locator) Locate(key string, f *Finding) {
-	rule := ruleNamed(f.Rule)
+// Locate completes a finding with what its page has now: its line and column, and any text that the rule quotes.
+func (l *Locator) Locate(f *Finding) {
+	key, rule := f.URL, ruleNamed(f.Rule)
 	if f.Status == Fixed {
 		return
 	}

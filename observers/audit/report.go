@@ -39,7 +39,8 @@ type Report struct {
 	Folder string
 	// Complete, if set, is called with those findings that are shown, before they are.
 	Complete func([]*Finding) error
-	Silenced int
+	// Silenced and Known count the findings that were left out for the ignore file, and for a baseline.
+	Silenced, Known int
 
 	open   map[Severity]int
 	fixed  int
@@ -138,7 +139,7 @@ func (r *Report) Close(coverage broken.Coverage, unchecked ...string) (err error
 		}
 	}
 	if err = cmp.Or(err, r.Flush()); err == nil {
-		r.Note("%s in %s.%s", r.totals(), api.Count(coverage.Pages, "page"), coverage.Unchecked(unchecked...))
+		r.Note("%s: %s.%s", api.Count(coverage.Pages, "page"), r.totals(), coverage.Unchecked(unchecked...))
 	}
 	return err
 }
@@ -152,6 +153,9 @@ func (r *Report) totals() string {
 	}
 	if r.fixed > 0 {
 		parts = append(parts, fmt.Sprint(r.fixed, " fixed"))
+	}
+	if r.Known > 0 {
+		parts = append(parts, fmt.Sprint(r.Known, " that the baseline has too"))
 	}
 	if r.Silenced > 0 {
 		parts = append(parts, fmt.Sprint(r.Silenced, " silenced by ", ignore.FileName))
