@@ -33,12 +33,15 @@ func duration(d time.Duration) string {
 
 // execute runs a command that must exit with 0, or with one of the statuses given.
 func execute(cmd *exec.Cmd, allowed ...int) cost {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	return executeTo(new(bytes.Buffer), cmd, allowed...)
+}
+
+func executeTo(stderr *bytes.Buffer, cmd *exec.Cmd, allowed ...int) cost {
+	cmd.Stderr = stderr
 	began := time.Now()
 	err := cmd.Run()
 	wall := time.Since(began)
-	expect(err == nil || slices.Contains(allowed, cmd.ProcessState.ExitCode()), "%v: %v\n%s", cmd.Args, err, &stderr)
+	expect(err == nil || slices.Contains(allowed, cmd.ProcessState.ExitCode()), "%v: %v\n%s", cmd.Args, err, stderr)
 	state := cmd.ProcessState
 	return cost{wall, state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss >> 10}
 }
