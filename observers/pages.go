@@ -54,7 +54,7 @@ func (ix *Index) Body(ctx context.Context, url string, text bool) (body []byte, 
 			return fmt.Errorf("body of %s, which is %s: %w", key, ix.Record(s, key).State, page.ErrNotFound)
 		}
 		if text {
-			body, err = ix.textOf(ctx, key, response.ShownType(), page.Shown(s, key, nil))
+			body, err = ix.TextOf(ctx, key, response.ShownType(), page.Shown(s, key, nil))
 		} else {
 			body = page.Body(s, key, nil)
 		}
@@ -63,7 +63,8 @@ func (ix *Index) Body(ctx context.Context, url string, text bool) (body []byte, 
 	return body, err
 }
 
-func (ix *Index) textOf(ctx context.Context, key, contentType string, body []byte) ([]byte, error) {
+// TextOf implements [page.Index].
+func (ix *Index) TextOf(ctx context.Context, key, contentType string, body []byte) ([]byte, error) {
 	for _, f := range ix.features {
 		if f.Text == nil {
 			continue

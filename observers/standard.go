@@ -15,6 +15,8 @@ import (
 	"example.com/percolator/observers/page"
 	"example.com/percolator/observers/rank"
 	"example.com/percolator/observers/search"
+	"example.com/percolator/observers/selectors"
+	"example.com/percolator/observers/watch"
 )
 
 // standard lists the features that every index has, in the order of --help.
@@ -30,6 +32,8 @@ var standard = []*page.Feature{
 	changes.Feature,
 	documents.Feature,
 	search.Feature,
+	selectors.Feature,
+	watch.Feature,
 }
 
 // Features returns the standard features and then the others, each once, and after those that it needs.

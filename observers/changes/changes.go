@@ -87,11 +87,13 @@ type known struct {
 	Source uint64
 	// Redirect stands for the status and the target of a redirect.
 	Redirect uint64
+	Rendered bool
 }
 
 func knownOf(p *page.Page) known {
 	s := &p.Summary
 	k := known{Broken: p.State == page.Broken, Content: page.ShortHash(s.Content), Text: page.ShortHash(cmp.Or(s.Text, s.Content))}
+	k.Rendered = !s.Rendered.IsZero()
 	if s.HasHeader && !s.Content.IsZero() {
 		k.Source = s.Source
 	}
@@ -103,7 +105,8 @@ func knownOf(p *page.Page) known {
 
 // answersAnew tells a change of the page from one in how it is read, as by a new flag or a better parser.
 func (k known) answersAnew(after known) bool {
-	return k.Content != after.Content || k.Source != 0 && k.Source != after.Source || k.Redirect != 0 && k.Redirect != after.Redirect
+	sameReading := k.Source != 0 && k.Rendered == after.Rendered
+	return k.Content != after.Content || sameReading && k.Source != after.Source || k.Redirect != 0 && k.Redirect != after.Redirect
 }
 
 func announce(tx *percolator.Tx, p *page.Page, before, after known) {

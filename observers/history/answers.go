@@ -36,17 +36,38 @@ func idOfResponse(r page.Response) answerID { return idOf(r.Content, r.HasHeader
 const wholeEvery = 128
 
 type answer struct {
-	response page.Response
-	base     answerID // zero for a delta against nothing
-	delta    delta
+	response       page.Response
+	base           answerID // zero for deltas against nothing
+	sent, rendered delta
 }
 
 func (a *answer) Wire(c *wire.Codec) {
 	wire.Record(c, &a.response)
 	wire.Int(c, &a.base)
-	wire.Int(c, &a.delta.head)
-	wire.Int(c, &a.delta.tail)
-	wire.String(c, &a.delta.middle)
+	for _, d := range [...]*delta{&a.sent, &a.rendered} {
+		wire.Int(c, &d.head)
+		wire.Int(c, &d.tail)
+		wire.String(c, &d.middle)
+	}
+}
+
+// bodies is what a server sent, and what a browser made of it if the page was rendered.
+type bodies struct{ sent, rendered []byte }
+
+// shown returns the one that is parsed.
+func (b bodies) shown(response page.Response) []byte {
+	if response.Rendered.IsZero() {
+		return b.sent
+	}
+	return b.rendered
+}
+
+func unpack(response page.Response, packed []byte) (b bodies, err error) {
+	b.sent, err = page.Decompress(nil, packed)
+	if err == nil && !response.Rendered.IsZero() {
+		b.rendered, err = page.DecompressShown(nil, packed)
+	}
+	return b, err
 }
 
 func saveAnswer(tx *percolator.Tx, key string, before, after page.Response, packed []byte) {
@@ -63,56 +84,63 @@ func saveAnswer(tx *percolator.Tx, key string, before, after page.Response, pack
 	if id == 0 {
 		return
 	}
-	body := page.Body(tx, key, nil)
-	var base []byte
-	var err error
+	own, err := unpack(before, tx.Get(page.Bodies.At(key)))
+	if err != nil {
+		return // `verify` names the damage, and the new body mends it
+	}
+	var base bodies
 	switch {
-	case after.Content == before.Content:
-		base = body
+	case after.Content == before.Content && after.Rendered == before.Rendered:
+		base = own
 	case next == 0 || id%wholeEvery == 0:
 		next = 0
 	default:
-		base, err = page.Decompress(nil, packed)
+		base, err = unpack(after, packed)
 		tx.Fail(err)
 	}
-	putAnswer(tx, key, before, body, next, base)
+	putAnswer(tx, key, answer{response: before, base: next}, own, base)
 }
 
-func putAnswer(tx *percolator.Tx, key string, response page.Response, body []byte, base answerID, baseBody []byte) {
-	d, err := newDelta(body, baseBody)
+func putAnswer(tx *percolator.Tx, key string, a answer, own, base bodies) {
+	var err error
+	a.sent, err = newDelta(own.sent, base.sent)
 	tx.Fail(err)
-	answers.Set(tx, rowOf(key, uint64(idOfResponse(response))), answer{response, base, d})
+	a.rendered, err = newDelta(own.rendered, base.rendered)
+	tx.Fail(err)
+	answers.Set(tx, rowOf(key, uint64(idOfResponse(a.response))), a)
 }
 
-// recall returns a response that a page has given, with its body.
-func recall(r percolator.Reader, key string, id answerID) (page.Response, []byte) {
-	response, body, err := tryRecall(r, key, id)
-	r.Fail(err)
-	return response, body
-}
-
-func tryRecall(r percolator.Reader, key string, id answerID) (response page.Response, body []byte, err error) {
-	response = page.Responses.Get(r, key)
+// recall returns a response that a page has given, with its bodies.
+func recall(r percolator.Reader, key string, id answerID) (page.Response, bodies, error) {
+	response := page.Responses.Get(r, key)
 	live, seen := idOfResponse(response), map[answerID]bool{}
 	var chain []answer
 	for id != 0 && id != live {
 		a, found := answers.Find(r, rowOf(key, uint64(id)))
 		if !found || seen[id] {
-			return response, nil, fmt.Errorf("an earlier body of %s is missing", key)
+			return response, bodies{}, fmt.Errorf("an earlier body of %s is missing", key)
 		}
 		seen[id] = true
 		chain, id = append(chain, a), a.base
 	}
+	var b bodies
+	var err error
 	if id != 0 {
-		body = page.Body(r, key, nil)
+		b, err = unpack(response, r.Get(page.Bodies.At(key)))
 	}
 	for _, a := range slices.Backward(chain) {
-		if body, err = a.delta.apply(body); err != nil {
-			return response, nil, fmt.Errorf("an earlier body of %s: %w", key, err)
+		if err == nil {
+			b.sent, err = a.sent.apply(b.sent)
+		}
+		if err == nil {
+			b.rendered, err = a.rendered.apply(b.rendered)
 		}
 		response = a.response
 	}
-	return response, body, nil
+	if err != nil {
+		return response, bodies{}, fmt.Errorf("an earlier body of %s: %w", key, err)
+	}
+	return response, b, nil
 }
 
 // dropUnusedAnswers deletes the answers that no version of a page shows, and stores anew those that were deltas against them.
@@ -134,12 +162,16 @@ func dropUnusedAnswers(tx *percolator.Tx, key string, present answerID) {
 		if !used[id] || !isUnused(base) {
 			continue
 		}
-		response, body := recall(tx, key, id)
-		for tx.Err() == nil && isUnused(base) {
+		response, own, err := recall(tx, key, id)
+		if err != nil {
+			continue // it is lost already, and must not stop the others from being dropped
+		}
+		for isUnused(base) {
 			base = bases[base]
 		}
-		_, baseBody := recall(tx, key, base)
-		putAnswer(tx, key, response, body, base, baseBody)
+		_, baseBodies, err := recall(tx, key, base)
+		tx.Fail(err)
+		putAnswer(tx, key, answer{response: response, base: base}, own, baseBodies)
 	}
 	for id := range bases {
 		if !used[id] {

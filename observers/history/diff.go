@@ -55,15 +55,37 @@ type side struct {
 }
 
 // read parses a version. If its header was not stored, it is taken to have been the one given.
-func read(r percolator.Reader, parser page.Parser, key string, v version, header page.Header) *side {
+func read(r percolator.Reader, parser page.Parser, key string, v version, header page.Header, asSent bool) (*side, error) {
 	s := &side{version: v}
 	switch {
 	case v.answer != 0:
-		s.summary, s.document = reread(r, parser, key, v.facts, header)
+		response, b, err := recall(r, key, v.answer)
+		if err != nil {
+			return s, err
+		}
+		if !response.HasHeader {
+			response.Header = header
+		}
+		if asSent {
+			response.Rendered = page.Hash{}
+		}
+		s.summary, s.document = parser.Reread(r, key, response, b.shown(response))
 	case v.location != "":
 		s.summary, s.document = parser.Reread(r, key, page.Response{Answer: page.Answer{Status: v.status, Location: v.location}}, nil)
 	}
-	return s
+	return s, nil
+}
+
+// readAlike parses two versions by only what both have, so that a header or a rendering that one lacks is no difference.
+func readAlike(r percolator.Reader, parser page.Parser, key string, before, after version) (old, next *side, err error) {
+	asSent := before.answer != 0 && after.answer != 0 && before.rendered != after.rendered
+	next, err = read(r, parser, key, after, nil, asSent)
+	var header page.Header
+	if next.document != nil {
+		header = next.document.Response.Header
+	}
+	old, other := read(r, parser, key, before, header, asSent)
+	return old, next, cmp.Or(err, other)
 }
 
 func (s *side) splitText() {
@@ -86,11 +108,11 @@ func compare(r percolator.Reader, parser page.Parser, key string, before, after 
 	}
 	comparable := before.comparable(after.facts)
 	if comparable || whole {
-		var header page.Header
-		if c.after = read(r, parser, key, after, nil); c.after.document != nil {
-			header = c.after.document.Response.Header
+		var err error
+		if c.before, c.after, err = readAlike(r, parser, key, before, after); err != nil {
+			r.Fail(err)
+			return c
 		}
-		c.before = read(r, parser, key, before, header)
 	}
 	c.addValue("state", orNil(before.state), orNil(after.state))
 	c.addValue("status", orNil(before.status), orNil(after.status))

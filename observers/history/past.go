@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"example.com/percolator/internal/web/htmldoc"
 	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
@@ -96,13 +95,14 @@ func viewAt(ctx context.Context, ix page.Index, q AtRequest, query func(s *perco
 // RecordAt returns a page as it was, read by its site's present flags.
 func RecordAt(ctx context.Context, ix page.Index, q AtRequest) (record Record, err error) {
 	err = viewAt(ctx, ix, q, func(s *percolator.Snapshot, key string, v version) error {
-		p := page.Page{Node: key, State: v.state, Reason: v.reason, Status: v.status, Summary: read(s, ix, key, v, nil).summary}
+		then, err := read(s, ix, key, v, nil, false)
+		p := page.Page{Node: key, State: v.state, Reason: v.reason, Status: v.status, Summary: then.summary}
 		r := page.NewRecord(&p, page.Visit{})
 		record = Record{
 			r.URL, r.State, r.Reason, r.Status, r.Title, r.Content, r.Text, r.Simhash, r.Outlinks, v.start.UTC(),
 			r.Description, r.H1, r.Canonical, r.Indexable, r.Lang, r.Hreflang, r.ContentType, r.Bytes, r.Words, r.Fields,
 		}
-		return nil
+		return err
 	})
 	return record, err
 }
@@ -120,12 +120,12 @@ func BodyAt(ctx context.Context, ix page.Index, q BodyRequest, w io.Writer) erro
 		if v.answer == 0 {
 			return api.Errorf(api.CodeNotFound, "'percolator history URL' lists its versions", "%s had no body then: its state was %s", key, v.state)
 		}
-		var response page.Response
-		response, body = recall(s, key, v.answer)
-		if q.Text {
-			body = []byte(htmldoc.Text(response.ContentType, body))
+		response, b, err := recall(s, key, v.answer)
+		body = b.sent
+		if q.Text && err == nil {
+			body, err = ix.TextOf(ctx, key, response.ShownType(), b.shown(response))
 		}
-		return nil
+		return err
 	})
 	if err == nil {
 		_, err = w.Write(body)

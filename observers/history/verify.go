@@ -49,11 +49,13 @@ func verify(c *page.Check) {
 	}
 	for row, a := range answers.Scan(c, percolator.Table(answers.Table)) {
 		key, id := splitRow(row)
-		switch _, body, err := tryRecall(c, key, answerID(id)); {
+		switch _, b, err := recall(c, key, answerID(id)); {
 		case err != nil:
 			c.Differ(key, "history body", err.Error(), a.response.Content.String())
-		case sha256.Sum256(body) != a.response.Content || idOfResponse(a.response) != answerID(id):
-			c.Differ(key, "history body", page.Hash(sha256.Sum256(body)).String(), a.response.Content.String())
+		case sha256.Sum256(b.sent) != a.response.Content || idOfResponse(a.response) != answerID(id):
+			c.Differ(key, "history body", page.Hash(sha256.Sum256(b.sent)).String(), a.response.Content.String())
+		case !a.response.Rendered.IsZero() && sha256.Sum256(b.rendered) != a.response.Rendered:
+			c.Differ(key, "history rendering", page.Hash(sha256.Sum256(b.rendered)).String(), a.response.Rendered.String())
 		}
 	}
 }

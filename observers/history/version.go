@@ -48,6 +48,7 @@ type facts struct {
 	reason, location string
 	answer           answerID // zero if it has no content
 	content          uint64
+	rendered         bool
 	parts            partHashes
 	reading          uint64 // the flags that parts goes by
 }
@@ -63,6 +64,7 @@ func (f *facts) Wire(c *wire.Codec) {
 		wire.Int(c, &f.parts[i])
 	}
 	wire.Int(c, &f.reading)
+	wire.Bool(c, &f.rendered)
 }
 
 func factsOf(p *page.Page) facts {
@@ -79,6 +81,7 @@ func factsOf(p *page.Page) facts {
 	}
 	if !s.Content.IsZero() {
 		f.answer, f.content = idOf(s.Content, s.HasHeader, s.Source), page.ShortHash(s.Content)
+		f.rendered = !s.Rendered.IsZero()
 	}
 	return f
 }
@@ -97,7 +100,7 @@ func (f facts) sameVersion(next facts) bool {
 }
 
 func (f facts) sameAnswer(next facts) bool {
-	return f.content == next.content && (f.answer == next.answer || f.lacksHeader())
+	return f.content == next.content && (f.answer == next.answer || f.lacksHeader() || f.rendered != next.rendered)
 }
 
 // comparable reports whether it makes sense to say which parts differ.
@@ -172,20 +175,13 @@ func whatDiffers(tx *percolator.Tx, p *page.Page, before, after facts) What {
 	if !before.comparable(after) || before.answer != 0 && before.sameAnswer(after) {
 		return nil
 	}
-	if before.answer != 0 && (before.reading != after.reading || before.lacksHeader()) {
-		summary, _ := reread(tx, p.Parser, p.Node, before, page.Responses.Get(tx, p.Node).Header)
-		before.parts = hashParts(&summary)
+	if before.answer != 0 && (before.reading != after.reading || before.lacksHeader() || before.rendered != after.rendered) {
+		// If a body is damaged, the crawl goes on with the hashes that it has.
+		if old, next, err := readAlike(tx, p.Parser, p.Node, version{facts: before}, version{facts: after}); err == nil {
+			before.parts, after.parts = hashParts(&old.summary), hashParts(&next.summary)
+		}
 	}
 	return before.parts.against(after.parts)
-}
-
-// reread parses a version's body. If its header was not stored, it is taken to have been the one given.
-func reread(r percolator.Reader, parser page.Parser, key string, f facts, header page.Header) (page.Summary, *page.Document) {
-	response, body := recall(r, key, f.answer)
-	if !response.HasHeader {
-		response.Header = header
-	}
-	return parser.Reread(r, key, response, body)
 }
 
 // versionAt returns what a page was at a time. The zero version means that it was not there, or that this is not kept.
@@ -202,7 +198,11 @@ func versionAt(r percolator.Reader, key string, t time.Time) version {
 	return v
 }
 
-// WasCrawled reports whether a page was in the crawl at a time, as far as that is kept.
-func WasCrawled(r percolator.Reader, key string, t time.Time) bool {
-	return versionAt(r, key, t).crawled()
+// FirstJob returns the job that found the oldest version of a page that is kept, or [uuid.Nil].
+func FirstJob(r percolator.Reader, key string) uuid.UUID {
+	for _, v := range versions.Scan(r, rowsOf(versions.Table, key)) {
+		return v.job
+	}
+	s, _ := stampOf(new(page.Pages.Get(r, key)))
+	return s.job
 }

@@ -37,6 +37,8 @@ type Index interface {
 	// own text and position. It returns nil for a page that has no body.
 	Document(s *percolator.Snapshot, key string) *Document
 	Parser
+	// TextOf returns the visible text of a body, as `cat --text` prints it.
+	TextOf(ctx context.Context, key, contentType string, body []byte) ([]byte, error)
 
 	// Outage says why a site is down or held, if it is.
 	Outage(r percolator.Reader, site string) Outage
