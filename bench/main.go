@@ -1,6 +1,6 @@
 // Bench runs Percolator and its peers side by side, checks that each did the
 // whole job, and prints the table of ratios. It needs Debian's apt-get and dpkg,
-// git, nginx, wget2, wrk, lychee, mongod and mongos, and a machine that is doing nothing else.
+// git, nginx, sqlite3, wget2, wrk, lychee, mongod and mongos, and a machine that is doing nothing else.
 package main
 
 import (
@@ -39,6 +39,9 @@ var parts = []part{
 	{"commands", (*bench).commands},
 	{"http", (*bench).httpQueries},
 	{"check", (*bench).checks},
+	{"documents", (*bench).documents},
+	{"pdf", (*bench).pdf},
+	{"relevance", (*bench).relevance},
 	{"shapes", (*bench).shapes},
 	{"mongo", (*bench).mongo},
 	{"scale", (*bench).scale},

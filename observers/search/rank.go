@@ -15,19 +15,24 @@ import (
 // the fields are weighted and summed, and only then saturated. Its statistics are
 // those of the live entries, so scores do not depend on how the index came about.
 var (
-	saturation = 2.0
 	// weights say how much a match in each field counts, and lengthShares how far a long field dilutes it.
 	weights      = [fieldCount]float64{bodyField: 1, titleField: 8, headingsField: 4, termsField: 4, linksField: 2}
 	lengthShares = [fieldCount]float64{bodyField: 0.6, titleField: 0.5, headingsField: 0.3, termsField: 0.1, linksField: 0.3}
+)
+
+const (
+	saturation = 2.0
 
 	// What counts besides the stems, as a share of what a word does.
 	spellingBonus = 0.3 // a word as typed, outside the body
 	lineBonus     = 0.6 // the query is a whole title, heading, name or link
 	pairBonus     = 0.3 // two words stand together as in the query
-)
+	// pairCandidates is how many of the best pages are looked at for pairs, which takes reading positions.
+	pairCandidates = 200
 
-// pairCandidates is how many of the best pages are looked at for pairs, which takes reading positions.
-const pairCandidates = 200
+	// leastCoverage is how much of the rarity of a query's words a page must have. So it may lack a common word.
+	leastCoverage = 0.7
+)
 
 // place is an entry's segment and its number there.
 type place struct {
@@ -37,10 +42,20 @@ type place struct {
 
 type match struct {
 	place
-	key     string
-	score   float64
-	clauses int
-	quoted  int
+	key   string
+	score float64
+	coverage
+}
+
+// coverage sums up some clauses of a query.
+type coverage struct {
+	rarity float64
+	quoted int
+}
+
+func (c *coverage) add(rarity float64, quoted bool) {
+	c.rarity += rarity
+	c.quoted += one(quoted)
 }
 
 type ranker struct {
@@ -51,22 +66,22 @@ type ranker struct {
 	err     error
 }
 
-// rank returns the best pages that have every clause, or else the best that have some and all the quoted ones.
+// rank returns the best pages that cover the query, or if none does the best that have any of it. All have its quoted phrases.
 func (x *index) rank(ctx context.Context, q query, contains func(key string) bool, limit int) ([]*match, error) {
 	r := &ranker{index: x, ctx: ctx}
 	for _, s := range x.segments {
 		r.entries, r.except = r.entries+s.live(), append(r.except, s.deleted)
 	}
-	matches, quoted := r.matchClauses(q)
+	matches, whole := r.matchClauses(q)
 	for _, w := range q.words {
 		r.addBonus(matches, spellingBonus, spelling(w))
 	}
 	r.addBonus(matches, lineBonus, q.line)
 
 	pool := max(limit, pairCandidates)
-	best := r.best(matches, pool, contains, func(m *match) bool { return m.clauses == len(q.clauses) })
+	best := r.best(matches, pool, contains, func(m *match) bool { return m.quoted == whole.quoted && m.rarity >= leastCoverage*whole.rarity })
 	if best == nil {
-		best = r.best(matches, pool, contains, func(m *match) bool { return m.clauses > 0 && m.quoted == quoted })
+		best = r.best(matches, pool, contains, func(m *match) bool { return m.quoted == whole.quoted && m.rarity > 0 })
 	}
 	r.addPairs(best, q.words)
 	slices.SortFunc(best, byScore)
@@ -77,13 +92,14 @@ func byScore(a, b *match) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.key, b.key))
 }
 
-func (r *ranker) matchClauses(q query) (matches map[place]*match, quoted int) {
+func (r *ranker) matchClauses(q query) (matches map[place]*match, whole coverage) {
 	matches = map[place]*match{}
 	for _, c := range q.clauses {
-		phrases := map[place]int{}
+		phrases, total := map[place]int{}, 0.0
 		for _, p := range c.phrases {
 			counts := r.countPhrase(p)
 			rarity := r.rarity(len(counts))
+			total += rarity
 			for at, count := range counts {
 				if matches[at] == nil {
 					matches[at] = &match{place: at}
@@ -94,13 +110,12 @@ func (r *ranker) matchClauses(q query) (matches map[place]*match, quoted int) {
 		}
 		for at, n := range phrases {
 			if n == len(c.phrases) {
-				matches[at].clauses++
-				matches[at].quoted += one(c.quoted)
+				matches[at].add(total, c.quoted)
 			}
 		}
-		quoted += one(c.quoted)
+		whole.add(total, c.quoted)
 	}
-	return matches, quoted
+	return matches, whole
 }
 
 func one(is bool) int {

@@ -169,13 +169,24 @@ func languageOf(tag string) language {
 // term returns what the index has for a word. It names the language, so that a
 // query's stem in one language never matches a page in another.
 func (l language) term(w word) string {
-	text := w.text
-	if stem := stemmers[l]; stem != nil && w.kind != character && w.kind != identifier {
-		env := snowballstem.NewEnv(text)
-		stem(env)
-		text = env.Current()
+	if w.kind == character || w.kind == identifier {
+		return string(l) + ":" + w.text
 	}
-	return string(l) + ":" + withoutAccents(text)
+	stem := l.stem(w.text)
+	if bare := withoutAccents(stem); bare != stem {
+		stem = l.stem(bare) // as it would be if it were typed without them
+	}
+	return string(l) + ":" + stem
+}
+
+func (l language) stem(text string) string {
+	stemmer := stemmers[l]
+	if stemmer == nil {
+		return text
+	}
+	env := snowballstem.NewEnv(text)
+	stemmer(env)
+	return env.Current()
 }
 
 // spelling returns the term for a word just as it is written.

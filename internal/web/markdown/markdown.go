@@ -4,6 +4,7 @@ package markdown
 
 import (
 	"bytes"
+	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -45,15 +46,20 @@ func Join(sections []Section) string {
 	return strings.Join(parts, "\n\n")
 }
 
-// Convert takes HTML in UTF-8 from the page at key. It fails only on elements that nest hundreds deep.
-func Convert(key string, source []byte) (Content, error) {
+// Convert takes HTML in UTF-8 from the page at key. It fails on elements that nest hundreds deep.
+func Convert(key string, source []byte) (content Content, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("convert to Markdown: %v", cause)
+		}
+	}()
 	root, err := html.Parse(bytes.NewReader(source))
 	if err != nil {
 		return Content{}, err
 	}
 	t := tidier{key: key, base: key}
 	t.tidy(root)
-	content := Content{Text: plainText(root), Terms: t.terms}
+	content = Content{Text: plainText(root), Terms: t.terms}
 
 	c := converters.Get().(*converter.Converter)
 	defer converters.Put(c)
@@ -86,8 +92,14 @@ var converters = sync.Pool{New: func() any {
 	))
 	c.Register.Renderer(render, converter.PriorityEarly)
 	c.Register.TextTransformer(spareUnderscores, converter.PriorityLate)
+	c.Register.TextTransformer(escapeOpeningBrackets, converter.PriorityLate)
 	return c
 }}
+
+// escapeOpeningBrackets spares the library looking ahead from each one, which takes quadratic time.
+func escapeOpeningBrackets(_ converter.Context, text string) string {
+	return strings.ReplaceAll(text, string(marker.MarkerEscaping)+"[", `\[`)
+}
 
 // spareUnderscores keeps identifiers as they are written. An underscore inside a word is no emphasis in Markdown.
 func spareUnderscores(_ converter.Context, text string) string {

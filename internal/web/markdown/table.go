@@ -56,16 +56,9 @@ func inlineCode(n *html.Node) {
 		}
 		return
 	}
-	var code strings.Builder
-	for inner := range n.Descendants() {
-		if inner.Type == html.TextNode {
-			code.WriteString(inner.Data)
-		} else if inner.Data == "br" {
-			code.WriteByte('\n')
-		}
-	}
+	code := n.FirstChild.Data
 	n.Data, n.FirstChild, n.LastChild = "div", nil, nil
-	for line := range strings.Lines(code.String()) {
+	for line := range strings.Lines(code) {
 		span := &html.Node{Type: html.ElementNode, Data: "code"}
 		span.AppendChild(&html.Node{Type: html.TextNode, Data: strings.TrimSpace(line)})
 		n.AppendChild(span)

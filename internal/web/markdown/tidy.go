@@ -21,7 +21,6 @@ type tidier struct {
 
 	id       string // the last one since any text
 	language string // of the code here
-	inCode   bool
 }
 
 // holds says what is somewhere inside an element.
@@ -43,10 +42,14 @@ func (t *tidier) tidy(n *html.Node) (inside holds) {
 		dom.RemoveNode(n)
 		return inside
 	}
-	idBefore, outer := t.id, *t
+	idBefore, outerLanguage := t.id, t.language
+	defer func() { t.language = outerLanguage }()
 	t.id = cmp.Or(idOf(n), t.id)
 	t.language = cmp.Or(languageOf(n), t.language)
-	t.inCode = t.inCode || n.Data == "pre"
+	if n.Data == "pre" {
+		t.code(n)
+		return holds{code: true}
+	}
 	fragment := ""
 	if dom.NameIsHeading(n.Data) {
 		fragment = cmp.Or(firstID(n), idBefore)
@@ -56,9 +59,25 @@ func (t *tidier) tidy(n *html.Node) (inside holds) {
 		inside = inside.or(t.tidy(child))
 		child = next
 	}
-	own := t.reshape(n, inside, fragment)
-	t.language, t.inCode = outer.language, outer.inCode
-	return inside.or(own)
+	return inside.or(t.reshape(n, inside, fragment))
+}
+
+// code leaves a block with its text alone. A highlighter's markup is most of many a page, and the library is slow on it.
+func (t *tidier) code(pre *html.Node) {
+	var text strings.Builder
+	for n := range pre.Descendants() {
+		switch {
+		case n.Type == html.TextNode:
+			text.WriteString(n.Data)
+		case n.Data == "code":
+			t.language = cmp.Or(languageOf(n), t.language)
+		case n.Data == "br", isBlock(n) && text.Len() > 0 && !strings.HasSuffix(text.String(), "\n"):
+			text.WriteByte('\n')
+		}
+	}
+	t.id = ""
+	pre.FirstChild, pre.LastChild, pre.Attr = nil, nil, []html.Attribute{{Key: "class", Val: "language-" + t.language}}
+	pre.AppendChild(&html.Node{Type: html.TextNode, Data: text.String()})
 }
 
 // reshape changes an element whose children are done, and returns what it is itself.
@@ -77,20 +96,17 @@ func (t *tidier) reshape(n *html.Node, inside holds, fragment string) (own holds
 		own.table = true
 	case isCell(n), n.Data == "tr", isRowGroup(n):
 		own.headerCell = n.Data == "th"
-	case n.Data == "pre":
-		if t.language != "" {
-			n.Attr = []html.Attribute{{Key: "class", Val: "language-" + t.language}}
-		}
-		own.code = true
+	case n.Data == "span":
+		dom.UnwrapNode(n)
 	case inside.heading:
 		n.Data = "div"
-	case dom.NameIsHeading(n.Data) && !t.inCode:
+	case dom.NameIsHeading(n.Data):
 		own.heading = t.heading(n, fragment)
 	case n.Data == "button" && n.PrevSibling != nil && n.PrevSibling.Data == "button":
 		n.Parent.InsertBefore(&html.Node{Type: html.TextNode, Data: " "}, n)
 	case n.Data == "dt":
 		t.terms = append(t.terms, oneLine(plainText(n)))
-	case inside.code && !isBlock(n) && !t.inCode && n.Type == html.ElementNode:
+	case inside.code && !isBlock(n) && n.Type == html.ElementNode:
 		n.Data = "div" // or the block would become inline code
 	}
 	return own
@@ -170,7 +186,7 @@ func WithFragment(key, id string) string {
 // isPermalink reports whether n is the sign beside a heading or a term that links to it.
 func (t *tidier) isPermalink(n *html.Node) bool {
 	return n.Data == "a" && strings.Contains(attribute(n, "href"), "#") && n.FirstChild != nil && n.FirstChild == n.LastChild &&
-		n.FirstChild.Data != "img" && strings.Trim(dom.CollectText(n), "¶#§🔗⚓\uf0c1\u200b\ufe0e\u00a0 \n") == "" && !t.inCode
+		n.FirstChild.Data != "img" && strings.Trim(dom.CollectText(n), "¶#§🔗⚓\uf0c1\u200b\ufe0e\u00a0 \n") == ""
 }
 
 func inHeading(n *html.Node) bool {
