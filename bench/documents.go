@@ -90,7 +90,7 @@ func (b *bench) pdf() {
 	data := b.empty("data")
 	b.job(data, "ingest", seed)
 	read := func() cost { return b.output(io.Discard, data, "cat", "--markdown", seed) }
-	report("The text of a PDF of 105 pages, the first in a data directory", once(read).String(), "")
+	report("The text of a PDF of 113 pages, the first in a data directory", once(read).String(), "")
 	report("The same later", b.costs(read)[0].String(), "")
 }
 

@@ -31,6 +31,9 @@ func convert(ctx context.Context, ix page.Index, d *page.Document) (c Content, e
 	for _, size := range d.Flags[chunkSizeFlag.Name] {
 		c.ChunkSize, _ = strconv.Atoi(size) // it has been checked
 	}
+	for id := range c.chunks(d.Key) {
+		c.Chunks = append(c.Chunks, id)
+	}
 	return c, nil
 }
 

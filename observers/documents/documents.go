@@ -27,7 +27,7 @@ import (
 
 const name = "documents"
 
-// version is raised when pages convert differently.
+// version is raised when pages convert, or are cut into chunks, differently.
 const version = 1
 
 // Feature is the documents.
@@ -62,6 +62,7 @@ type Content struct {
 	Text                     string   // with no markup, and a line for each block
 	Terms                    []string // what it defines
 	ChunkSize                int
+	Chunks                   []hash // their ids
 }
 
 // revision differs whenever a page's document may. It is zero for a page that has none.
@@ -124,7 +125,6 @@ type conversion struct {
 	key     string
 	source  *page.Document // nil for a page that has no document
 	content Content
-	outline outline
 }
 
 func convertBatch(ctx context.Context, ix page.Index, after string) (keys []string, err error) {
@@ -192,7 +192,6 @@ func (c *conversion) run(ctx context.Context, ix page.Index) (err error) {
 		ix.Log().Warn("a page gives no document", "url", c.key, "reason", err)
 		return nil
 	}
-	c.outline = outlineOf(c.key, c.content)
 	return err
 }
 
@@ -202,7 +201,7 @@ func store(tx *percolator.Tx, batch ...*conversion) {
 	for _, c := range batch {
 		old := Stored.Get(tx, c.key)
 		if Stored.Replace(tx, c.key, old, c.content) {
-			log.write(c.key, changeBetween(outlineOf(c.key, old), c.outline))
+			log.write(c.key, changeBetween(old, c.content))
 		}
 	}
 }

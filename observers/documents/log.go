@@ -59,32 +59,15 @@ func digestOf(value []byte) []byte {
 	return h[:]
 }
 
-// outline stands for what the exports give of a page.
-type outline struct {
-	document hash
-	chunks   []hash
-}
-
-func outlineOf(key string, c Content) (o outline) {
-	if c.Text == "" {
-		return o
-	}
-	o.document = c.hash()
-	for id := range c.chunks(key) {
-		o.chunks = append(o.chunks, id)
-	}
-	return o
-}
-
-// change is enough to work out, from a page's outline, what it was before.
+// change is enough to work out, from a page's document, what its exports were before.
 type change struct {
 	Before         hash
 	Added, Removed []hash
 	Touched        bool // the document itself is the same
 }
 
-func changeBetween(before, after outline) change {
-	return change{Before: before.document, Added: without(after.chunks, before.chunks), Removed: without(before.chunks, after.chunks)}
+func changeBetween(before, after Content) change {
+	return change{Before: before.hash(), Added: without(after.Chunks, before.Chunks), Removed: without(before.Chunks, after.Chunks)}
 }
 
 func without(these, those []hash) (rest []hash) {

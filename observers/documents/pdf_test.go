@@ -1,6 +1,6 @@
 //go:build !race
 
-// The race detector makes compiling PDFium take over a minute.
+// Compiling PDFium takes seconds even without the race detector.
 
 package documents_test
 

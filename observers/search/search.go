@@ -187,7 +187,7 @@ func erase(tx *percolator.Tx, key string) {
 func discardIfOutdated(ctx context.Context, ix page.Index) error {
 	dir := indexDir(ix)
 	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) {
-		return nil
+		return nil // an update makes the folder before it takes its snapshot
 	}
 	return withLock(ctx, dir, func() error {
 		x := openIndex(dir)

@@ -76,6 +76,9 @@ func openCurrent(ctx context.Context, ix page.Index, dir string) (*index, error)
 	}
 	x.reset()
 	err = withLock(ctx, dir, func() error {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
 		x = openIndex(dir)
 		return ix.DB().View(ctx, func(s *percolator.Snapshot) error {
 			return safely(func() error { return x.update(ix, s) })
@@ -86,10 +89,10 @@ func openCurrent(ctx context.Context, ix page.Index, dir string) (*index, error)
 
 // withLock keeps out the other writers of a folder, in this process and in others.
 func withLock(ctx context.Context, dir string, do func() error) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Clean(dir) + ".lock")
+	lock := flock.New(dir + ".lock")
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return err
 	}
@@ -101,7 +104,7 @@ func discard(ctx context.Context, dir string) error {
 	return withLock(ctx, dir, func() error { return os.RemoveAll(dir) })
 }
 
-// segmentBytes is about how much text goes into a new segment. Making one takes some forty times that in memory.
+// segmentBytes is about how much text goes into a new segment. Making one takes many times that in memory.
 const segmentBytes = 1 << 20
 
 func (x *index) update(ix page.Index, s *percolator.Snapshot) error {

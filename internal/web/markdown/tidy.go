@@ -59,7 +59,24 @@ func (t *tidier) tidy(n *html.Node) (inside holds) {
 		inside = inside.or(t.tidy(child))
 		child = next
 	}
+	mergeText(n)
 	return inside.or(t.reshape(n, inside, fragment))
+}
+
+// mergeText joins the texts that have come to stand side by side. The library would take quadratic time for that.
+func mergeText(parent *html.Node) {
+	isText := func(n *html.Node) bool { return n != nil && n.Type == html.TextNode }
+	for n := parent.FirstChild; n != nil; n = n.NextSibling {
+		if !isText(n) || !isText(n.NextSibling) {
+			continue
+		}
+		texts := []string{n.Data}
+		for isText(n.NextSibling) {
+			texts = append(texts, n.NextSibling.Data)
+			parent.RemoveChild(n.NextSibling)
+		}
+		n.Data = strings.Join(texts, "")
+	}
 }
 
 // code leaves a block with its text alone. A highlighter's markup is most of many a page, and the library is slow on it.
@@ -112,12 +129,19 @@ func (t *tidier) reshape(n *html.Node, inside holds, fragment string) (own holds
 	return own
 }
 
+// maxHeading bounds, in bytes, what every piece of a section repeats.
+const maxHeading = 1000
+
 func (t *tidier) heading(n *html.Node, fragment string) bool {
 	text := oneLine(plainText(n))
 	if text == "" {
 		n.Data = "div"
 		return false
 	}
+	if len(fragment) > maxHeading {
+		fragment = ""
+	}
+	text = strings.ToValidUTF8(text[:min(len(text), maxHeading)], "")
 	n.Attr = []html.Attribute{{Key: sectionAttribute, Val: strconv.Itoa(len(t.sections))}}
 	t.sections = append(t.sections, Section{Level: int(n.Data[1] - '0'), Heading: text, Fragment: fragment})
 	return true

@@ -82,7 +82,7 @@ type fetched struct {
 }
 
 func (r *result) answer(v page.Visit) fetched {
-	f := fetched{r.next, r.packed, r.Response.Validators, max(r.Elapsed, 1), r.decision.flags.IgnoreRobots, r.Resources}
+	f := fetched{r.next, r.packed, r.Validators, max(r.Elapsed, 1), r.decision.flags.IgnoreRobots, r.Resources}
 	if r.Outcome == fetch.Unchanged {
 		f.validators, f.elapsed = v.Validators, v.Elapsed
 	}
