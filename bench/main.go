@@ -42,6 +42,7 @@ var parts = []part{
 	{"documents", (*bench).documents},
 	{"pdf", (*bench).pdf},
 	{"relevance", (*bench).relevance},
+	{"history", (*bench).history},
 	{"shapes", (*bench).shapes},
 	{"mongo", (*bench).mongo},
 	{"scale", (*bench).scale},

@@ -114,7 +114,7 @@ func compare(r percolator.Reader, parser page.Parser, key string, before, after 
 			return c
 		}
 	}
-	c.addValue("state", orNil(before.state), orNil(after.state))
+	c.addValue("state", orNil(string(before.state)), orNil(string(after.state)))
 	c.addValue("status", orNil(before.status), orNil(after.status))
 	c.addValue("location", orNil(before.location), orNil(after.location))
 	if comparable {

@@ -152,7 +152,7 @@ func (w watch) news(s *percolator.Snapshot, ix page.Index, from position, urgent
 	if from.FirstCrawl {
 		records = slices.DeleteFunc(records, func(c changes.Change) bool { return c.Kind == changes.Added })
 	}
-	if err != nil || !urgent && w.isEarly(from, records, to.At) {
+	if err != nil || !urgent && w.isEarly(s, from, records, to.At) {
 		return nil, from, err
 	}
 	outage := w.outage(s, ix)
@@ -174,13 +174,13 @@ func (w watch) news(s *percolator.Snapshot, ix page.Index, from position, urgent
 	return body, to, err
 }
 
-func (w watch) isEarly(from position, records []changes.Change, now time.Time) bool {
+func (w watch) isEarly(r percolator.Reader, from position, records []changes.Change, now time.Time) bool {
 	gap := leastGap
 	if w.Every > 0 {
 		gap = min(gap, w.Every)
 	}
 	switch {
-	case slices.ContainsFunc(records, func(c changes.Change) bool { return c.Job != nil }):
+	case slices.ContainsFunc(records, func(c changes.Change) bool { return wasAskedFor(r, c) }):
 		return false
 	case now.Sub(from.ComposedAt) < gap:
 		return true
@@ -188,6 +188,15 @@ func (w watch) isEarly(from position, records []changes.Change, now time.Time) b
 		return false
 	}
 	return now.Sub(records[len(records)-1].Time) < quietFor && now.Sub(records[0].Time) < min(gatherAtMost, 6*gap)
+}
+
+// wasAskedFor reports whether a user's job found a change, and not the daemon of its own accord.
+func wasAskedFor(r percolator.Reader, c changes.Change) bool {
+	if c.Job == nil {
+		return false
+	}
+	j, _ := jobs.Find(r, *c.Job) // one that is forgotten is long over
+	return j.Kind != jobs.Recheck
 }
 
 // records returns those of the feed's records between two cursors that the watch tells of.

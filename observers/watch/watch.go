@@ -306,8 +306,9 @@ func (w Watch) trouble() string {
 func verify(c *page.Check) {
 	wanted := map[string]bool{}
 	for _, w := range allWatches(c) {
-		for n := deliveries.Get(c, w.ID).Delivered; n < positions.Get(c, w.ID).Composed && n-deliveries.Get(c, w.ID).Delivered <= maxPending; n++ {
-			wanted[outboxRow(w.ID, n)] = true
+		first := deliveries.Get(c, w.ID).Delivered
+		for n := range min(positions.Get(c, w.ID).Composed-first, maxPending) {
+			wanted[outboxRow(w.ID, first+n)] = true
 		}
 	}
 	for row := range outbox.Scan(c, percolator.Table(outbox.Table)) {
