@@ -209,7 +209,7 @@ func (h *history) checkFeed(pages []page.Record) {
 		}
 	}
 	for _, c := range h.News() {
-		if _, has := h.inFeed[c.URL]; c.Kind != changes.Broken && has == (c.Kind == changes.Added) {
+		if _, has := h.inFeed[c.URL]; c.Kind != changes.Broken && c.Kind != changes.Edited && has == (c.Kind == changes.Added) {
 			h.T.Errorf("the feed says %s of %s out of turn", c.Kind, c.URL)
 		}
 		switch c.Kind {

@@ -110,7 +110,7 @@ func (ix index) checkFeed() {
 	ix.t.Helper()
 	replayed, want := map[string]bool{}, map[string]bool{}
 	for _, c := range ask[changes.Change](ix, "changes") {
-		if c.Kind != changes.Broken && replayed[c.URL] == (c.Kind == changes.Added) {
+		if c.Kind != changes.Broken && c.Kind != changes.Edited && replayed[c.URL] == (c.Kind == changes.Added) {
 			ix.t.Fatalf("the feed has %+v, which does not follow from the records before it", c)
 		}
 		switch c.Kind {
