@@ -31,20 +31,11 @@ func (b *bench) diskOfVersions(m manual) {
 		}
 		b.job(data, "refresh")
 	}
-	listed := b.output(data, "history", b.serve(folder))
-	expect(bytes.Count(listed, []byte("\n")) == versions, "the seed's versions are\n%s", listed)
+	b.expectLines(versions, data, "history", b.serve(folder))
 	all := diskUsed(data)
 	ratio := float64(all) / float64(one)
 	row(fmt.Sprintf("Disk for %d versions of every page of %s", versions, m.name), fmt.Sprintf("%.1f MiB", float64(all)/(1<<20)),
 		fmt.Sprintf("one version: %.1f MiB", float64(one)/(1<<20)), fmt.Sprintf("%.2f× as much", ratio), "2× at most, "+met(ratio <= 2))
-}
-
-func (b *bench) output(data string, args ...string) []byte {
-	var stdout bytes.Buffer
-	cmd := b.command(data, args...)
-	cmd.Stdout = &stdout
-	execute(cmd)
-	return stdout.Bytes()
 }
 
 // diffAfterAnEdit has one page drop its links, on a small site and on one ten times as large.
@@ -55,8 +46,7 @@ func (b *bench) diffAfterAnEdit() {
 		execute(b.command(ix.data, "mark", "before"))
 		ix.site.edit(pages-1, nil)
 		b.job(ix.data, "refresh", pageURL(ix.seed, pages-1))
-		records := b.output(ix.data, "diff", "--since", "before", "--json")
-		expect(bytes.Count(records, []byte("\n")) == 1, "one edit gave\n%s", records)
+		b.expectLines(1, ix.data, "diff", "--since", "before", "--json")
 		return func() cost { return execute(b.command(ix.data, "diff", "--since", "before")) }
 	}
 	pages := pick(b, 100_000, 5_000)
@@ -69,4 +59,10 @@ func (b *bench) diffAfterAnEdit() {
 func diskUsed(data string) int64 {
 	_, size := files(data, "*")
 	return size
+}
+
+func (b *bench) expectLines(lines int, data string, args ...string) {
+	var stdout bytes.Buffer
+	b.output(&stdout, data, args...)
+	expect(bytes.Count(stdout.Bytes(), []byte("\n")) == lines, "%v should print %d lines:\n%s", args, lines, &stdout)
 }
