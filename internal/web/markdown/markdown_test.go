@@ -130,3 +130,10 @@ func TestSplitWithoutSpaces(t *testing.T) {
 		t.Error("the pieces are not the text")
 	}
 }
+
+func TestSplitAtTheLimitInAQuotation(t *testing.T) {
+	full := "> " + strings.Repeat("a", 98)
+	if pieces := Split(full+"\n> \n> b", len(full)); len(pieces) != 2 || pieces[0] != full || pieces[1] != "> b" {
+		t.Errorf("got %q", pieces)
+	}
+}

@@ -90,6 +90,9 @@ func (p *packer) flush() {
 
 func (p *packer) addBlock(b block) {
 	whole := b.head + strings.Join(b.lines, "") + b.tail
+	if !p.fits(b.gap) {
+		p.flush() // in a quotation, even a blank line has a mark
+	}
 	if p.open.Len() > 0 {
 		p.open.WriteString(b.gap)
 	}
