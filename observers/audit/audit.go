@@ -176,7 +176,7 @@ func Errors(s *percolator.Snapshot) (found []Finding) {
 	for _, key := range slices.Compact(keys) {
 		for _, f := range evaluate(w, key, ErrorRules) {
 			finding := f.finding(key)
-			finding.Since = page.UnlessZero(lastChange(s, key, f))
+			finding.Since = page.UnlessZero(w.lastChange(key, f))
 			found = append(found, finding)
 		}
 	}

@@ -103,7 +103,7 @@ func (j *judge) receive(tx *percolator.Tx, node string, messages [][]byte, _ boo
 		})
 	}
 	old := findings.Get(tx, node)
-	findings.Replace(tx, node, old, dated(evaluate(w, node, Rules), old, func(f fault) time.Time { return firstSeen(tx, node, f) }))
+	findings.Replace(tx, node, old, dated(evaluate(w, node, Rules), old, func(f fault) time.Time { return firstSeen(w, node, f) }))
 	return nil
 }
 
@@ -125,20 +125,11 @@ func dated(faults []fault, old []stored, timeOf func(fault) time.Time) []stored 
 }
 
 // firstSeen is now, except for what the first use finds: that has held since its pages last changed.
-func firstSeen(r percolator.Reader, key string, f fault) time.Time {
-	if r.Get(started) != nil {
+func firstSeen(w *present, key string, f fault) time.Time {
+	if w.s.Get(started) != nil {
 		return time.Now().UTC()
 	}
-	return lastChange(r, key, f)
-}
-
-func lastChange(r percolator.Reader, key string, f fault) (last time.Time) {
-	for _, node := range append([]string{key}, f.restsOn...) {
-		if v := page.Visits.Get(r, node); v.ChangedAt.After(last) || v.Failure.Since.After(last) {
-			last = slices.MaxFunc([]time.Time{v.ChangedAt, v.Failure.Since}, time.Time.Compare)
-		}
-	}
-	return last.UTC()
+	return w.lastChange(key, f)
 }
 
 // regrouped is a world whose groups have been counted afresh.

@@ -1,6 +1,9 @@
 package audit
 
 import (
+	"slices"
+	"time"
+
 	"example.com/percolator/observers/broken"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
@@ -20,13 +23,14 @@ type present struct {
 	s       *percolator.Snapshot
 	known   map[string]*facts
 	markups map[string]broken.Markup
+	changes map[string]time.Time
 }
 
 // remembered bounds each of the maps of a [present].
 const remembered = 1 << 16
 
 func newPresent(s *percolator.Snapshot) *present {
-	return &present{s, map[string]*facts{}, map[string]broken.Markup{}}
+	return &present{s, map[string]*facts{}, map[string]broken.Markup{}, map[string]time.Time{}}
 }
 
 func remember[T any](memory map[string]T, node string, read func() T) T {
@@ -74,6 +78,18 @@ func (w *present) hasInlinks(key string) bool {
 		return true
 	}
 	return false
+}
+
+// lastChange returns when any of the nodes that decide a fault last began to answer otherwise.
+func (w *present) lastChange(key string, f fault) time.Time {
+	var times []time.Time
+	for _, node := range append([]string{key}, f.restsOn...) {
+		times = append(times, remember(w.changes, node, func() time.Time {
+			v := page.Visits.Get(w.s, node)
+			return slices.MaxFunc([]time.Time{v.ChangedAt, v.Failure.Since}, time.Time.Compare)
+		}))
+	}
+	return slices.MaxFunc(times, time.Time.Compare).UTC()
 }
 
 // holders calls wake with the pages whose findings a change of another node may alter. Of

@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sync/errgroup"
 
 	"example.com/percolator/internal/web/folder"
 	"example.com/percolator/internal/web/urlkey"
@@ -199,32 +197,13 @@ func (ix *index) errors(ctx context.Context) (found []audit.Finding, err error) 
 		return nil
 	})
 	if ix.folder != nil {
+		var file folder.File
 		for i := range found {
-			file, _ := ix.folder.Find(found[i].URL)
+			if i == 0 || found[i].URL != found[i-1].URL {
+				file, _ = ix.folder.Find(found[i].URL)
+			}
 			found[i].File = file.Name
 		}
 	}
 	return found, err
-}
-
-// locate gives findings their lines, and their URLs as they are shown.
-func (ix *index) locate(ctx context.Context, findings []*audit.Finding) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for some := range slices.Chunk(findings, 64) {
-		group.Go(func() error {
-			return ix.DB().View(ctx, func(s *percolator.Snapshot) error {
-				locator := audit.NewLocator(ix.Index, s)
-				for _, f := range some {
-					locator.Locate(f)
-					f.URL = shown(f.URL)
-					if f.Target != nil {
-						f.Target = new(shown(*f.Target))
-					}
-				}
-				return ctx.Err()
-			})
-		})
-	}
-	return group.Wait()
 }

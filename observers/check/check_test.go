@@ -149,10 +149,13 @@ func TestAKeptIndexFollowsEveryChange(t *testing.T) {
 	s.want(again)
 	s.write("site/a.html", "<p id=y>") // the same size and date
 	s.want(again, "index.html:1:1 broken-anchor /a#x")
+	s.write("site/index.html", " <a href=a#x></a>\n<img src=i.png>")
+	s.want(again, "index.html:1:2 broken-anchor /a#x")
+	s.want(again, "index.html:1:2 broken-anchor /a#x")
 	for _, name := range []string{"more", "a.html", "i.png"} {
 		s.must(os.RemoveAll(filepath.Join(s.dir, "site", name)))
 	}
-	s.want(again, "index.html:1:1 broken-link /a", "index.html:2:1 broken-asset /i.png")
+	s.want(again, "index.html:1:2 broken-link /a", "index.html:2:1 broken-asset /i.png")
 	s.write("site/a/index.html", "<p id=x><a href=no></a>", "site/i.png", "")
 	s.want(again, "a/index.html:1:9 broken-link /a/no")
 }

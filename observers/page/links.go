@@ -154,7 +154,7 @@ func (k *KeySet) Wire(c *wire.Codec) {
 
 // IsRedirect reports whether the link is a redirect's, and not on a page.
 func (l Link) IsRedirect(r percolator.Reader) bool {
-	return l.Text == "" && Summaries.Get(r, l.From).Location != ""
+	return l.Text == "" && IsPage(l.From) == IsPage(l.To) && Summaries.Get(r, l.From).Location != ""
 }
 
 // LinksThrough yields the links that lead to a node, at once or through redirects.
