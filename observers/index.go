@@ -45,6 +45,8 @@ type Options struct {
 	Fetch  FetchOptions
 	// Fetcher, if set, gets the pages in place of a client with those options. The index closes it.
 	Fetcher Fetcher
+	// Bare leaves out the standard features, but for the counts, which the crawl goes by.
+	Bare bool
 	// Render is for the sites that have that flag.
 	Render RenderOptions
 	// RecrawlMin and RecrawlMax bound the time between two scheduled fetches of
@@ -83,6 +85,9 @@ type Index struct {
 // returns. Nothing is fetched until [Index.Run].
 func Open(ctx context.Context, st store.Store, options Options, features ...*page.Feature) (ix *Index, err error) {
 	ix = &Index{options: options.withDefaults(), features: Features(features...)}
+	if options.Bare {
+		ix.features = withNeeds(append([]*page.Feature{counts.Feature}, features...))
+	}
 	if err := checkNames(ix.features); err != nil {
 		return nil, err
 	}

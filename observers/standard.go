@@ -37,7 +37,11 @@ var standard = []*page.Feature{
 }
 
 // Features returns the standard features and then the others, each once, and after those that it needs.
-func Features(others ...*page.Feature) (all []*page.Feature) {
+func Features(others ...*page.Feature) []*page.Feature {
+	return withNeeds(slices.Concat(standard, others))
+}
+
+func withNeeds(features []*page.Feature) (all []*page.Feature) {
 	var add func(*page.Feature)
 	add = func(f *page.Feature) {
 		if slices.Contains(all, f) {
@@ -48,7 +52,7 @@ func Features(others ...*page.Feature) (all []*page.Feature) {
 		}
 		all = append(all, f)
 	}
-	for _, f := range slices.Concat(standard, others) {
+	for _, f := range features {
 		add(f)
 	}
 	return all

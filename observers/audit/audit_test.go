@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -172,6 +171,62 @@ func TestADeployWithOneRegressionForEachRule(t *testing.T) {
 	WantLines(t, site, since(r, ""), line, "h1-missing /24/")
 }
 
+func TestSinceAMarkAndAJob(t *testing.T) {
+	site, r := Start(t)
+	site.Set("/", sound("/"))
+	job := r.Ingest(site.URL + "/").Job
+	_, err := history.SetMark(r.Ctx, r.Index, history.MarkRequest{Name: "before"})
+	r.Must(err)
+	site.Set("/", linking("/", "/404"))
+	r.Refresh()
+	for _, moment := range []history.Moment{"before", history.Moment(job.ID.String()), "1h"} {
+		WantLines(t, site, since(r, moment), line, "new broken-link / /404 3 /")
+	}
+}
+
+func TestHeadersCountInRecordsAndFindings(t *testing.T) {
+	site, r := Start(t)
+	body := "<html lang=en>" + sound("/").Raw
+	site.Set("/", testsite.Page{Handler: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Robots-Tag", "noindex")
+		w.Header().Set("Link", `</main>; rel=canonical, </de>; rel=alternate; hreflang=de`)
+		fmt.Fprint(w, body)
+	}})
+	site.Set("/main", sound("/main"))
+	site.Set(testsite.RobotsPath, testsite.Page{Raw: "Sitemap: " + site.URL + "/map.xml"})
+	site.Set("/map.xml", testsite.Sitemap(site.URL+"/"))
+	r.IngestWith(everything, site.URL+"/")
+	p := r.Page(site.URL + "/")
+	Equal(t, "texts", []string{p.Description, p.H1, p.Lang, *p.Canonical, p.Hreflang["de"], *p.ContentType},
+		[]string{"About /", "Heading", "en", site.URL + "/main", site.URL + "/de", "text/html; charset=utf-8"})
+	Equal(t, "bytes and words", []int{*p.Bytes, *p.Words}, []int{len(body), 6})
+	Equal(t, "flags", []bool{p.Indexable, p.InSitemap, p.ResponseMS != nil}, []bool{false, true, true})
+	WantLines(t, site, since(r, ""), line, "noindex /", "canonical-elsewhere / /main", "hreflang-broken / /de", "sitemap-not-indexable /")
+
+	site.Delete("/main")
+	r.Refresh()
+	WantLines(t, site, List(r, audit.List, audit.Request{Rule: []string{"canonical-broken"}}), line, "canonical-broken / /main")
+}
+
+func TestOnlyAnApologyIsASoft404(t *testing.T) {
+	site, r := Start(t)
+	var paths, want []string
+	for title, is := range map[string]bool{
+		"404": true, "Error 404 (Not Found)": true, "Acme | Page not found": true, "Sorry, we couldn’t find that page.": true, "Seite nicht gefunden – Acme": true,
+		"Handling 404 errors": false, "FileNotFoundException": false, "Lost and found": false, "Why a page is not found": false, "RFC 4042": false,
+	} {
+		path := fmt.Sprint("/", len(paths))
+		paths = append(paths, path)
+		site.Set(path, testsite.Page{Raw: "<title>" + title + "</title>"})
+		if is {
+			want = append(want, "soft-404 "+path)
+		}
+	}
+	site.Link("/", paths...)
+	r.Ingest(site.URL + "/")
+	WantLines(t, site, List(r, audit.List, audit.Request{Rule: []string{"soft-404"}}), line, want...)
+}
+
 func TestVerifyFindsDamage(t *testing.T) {
 	site, r := Start(t)
 	site.Set("/", linking("/", "/404"))
@@ -320,6 +375,6 @@ func TestTheAuditEqualsAFreshOnesNowAndAtEveryMoment(t *testing.T) {
 func wantSameErrors(r *Rig, findings []audit.Finding) {
 	isError := func(f audit.Finding) bool { return f.Severity == audit.Error }
 	r.Update(func(tx *percolator.Tx) {
-		SameLines(r.T, "the stored findings", identities(audit.Errors(tx.Snapshot), isError), identities(slices.Clone(findings), isError))
+		SameLines(r.T, "the stored findings", identities(audit.Errors(tx.Snapshot), isError), identities(findings, isError))
 	})
 }

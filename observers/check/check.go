@@ -1,5 +1,5 @@
 // Package check finds the errors of a folder or a site in one go, for CI. It runs
-// the whole pipeline on an index of its own, and asks that for the audit's errors.
+// the crawl on an index of its own, and asks that for the audit's errors.
 package check
 
 import (

@@ -11,6 +11,7 @@ import (
 	"example.com/percolator/internal/web/folder"
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
+	"example.com/percolator/observers/audit"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store/pebblestore"
 )
@@ -40,7 +41,8 @@ func (ix *index) open(ctx context.Context, dir string, options observers.Options
 		}
 		options.Fetcher = ix.folder.Fetcher(outside)
 	}
-	ix.Index, err = observers.Open(ctx, ix.store, options)
+	options.Bare = true
+	ix.Index, err = observers.Open(ctx, ix.store, options, audit.Feature)
 	return err
 }
 
