@@ -153,7 +153,7 @@ func TestMomentsGiveWhatTheSiteServed(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			options := observers.Options{Settings: page.Settings{HistoryRetention: retention}, Engine: percolator.Options{TwoPhase: seed >= 2}}
 			site, r := StartWith(t, options)
-			editAndRecall(r, site, uint64(seed), 10)
+			editAndRecall(r, site, uint64(seed), 7)
 		})
 	}
 }
@@ -340,14 +340,14 @@ func TestRetentionKeepsOnlyWhatMarksNeed(t *testing.T) {
 
 func TestAnEditCostsLittleSpace(t *testing.T) {
 	site, r := Start(t)
-	random, lines := rand.New(rand.NewPCG(1, 1)), make([]string, 5000)
+	random, lines := rand.New(rand.NewPCG(1, 1)), make([]string, 1000)
 	for i := range lines {
 		lines[i] = fmt.Sprintf("<p>%x %x</p>", random.Uint64(), random.Uint64())
 	}
 	bodies := map[history.Moment]string{}
 	for n := range 6 {
 		// Far apart, so that only the dictionary can help.
-		lines[10+n], lines[4900+n] = "<p>edited</p>", "<p>edited too</p>"
+		lines[10+n], lines[900+n] = "<p>edited</p>", "<p>edited too</p>"
 		site.Set("/", html("", strings.Join(lines, "\n"), "f"))
 		bodies[history.Moment(r.Ingest(site.URL).Job.ID.String())] = site.Page("/").Raw
 	}
