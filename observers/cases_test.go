@@ -464,6 +464,22 @@ func TestAssets(t *testing.T) {
 	wantBroken(r, site)
 }
 
+func TestStyleSheetsNameAssets(t *testing.T) {
+	site, r := Start(t)
+	sheet := func(css string) testsite.Page { return testsite.Page{Raw: css, Type: "text/css"} }
+	site.Set("/", testsite.Page{Raw: `<link rel=stylesheet href=/style>`})
+	site.Set("/style", testsite.Page{Redirect: "/css/main"})
+	site.Set("/css/main", sheet(`@import "print"; @import "endless/";`))
+	site.Set("/css/print", sheet(`p { background: url(../lost.png) }`))
+	site.Set("/css/endless/*", sheet(`@import "more/";`))
+	r.IngestWith(observers.Settings{CheckAssets: new(true)}, site.URL+"/")
+	wantBroken(r, site, "asset /lost.png from /css/print")
+	site.Set("/lost.png", testsite.Page{Raw: "x"})
+	site.Set("/css/print", sheet(`p { background: url(../lost.png), url(new.png) }`))
+	r.Refresh()
+	wantBroken(r, site, "asset /css/new.png from /css/print")
+}
+
 func TestNoiseMakesNoNews(t *testing.T) {
 	site, r := Start(t)
 	const form = "<script nonce=%[1]s>f('%[1]s')</script><input type=hidden value=%[1]s><p>Hello,%[2]sworld"

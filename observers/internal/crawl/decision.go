@@ -176,6 +176,8 @@ func (d *decision) readAs(site sites.Site) {
 
 func decideHelper(s *percolator.Snapshot, node string, want decision) decision {
 	switch kind, key := page.Split(node); {
+	case kind == page.KindAsset && importedTooDeeply(s, node):
+		want.role, want.reason = skipped, "style sheets are imported too deeply"
 	case kind == page.KindAsset:
 		want.role = probed
 	case kind == page.KindRelation:

@@ -62,6 +62,8 @@ func (c *Crawler) read(in inputs, body []byte) *extraction {
 	}
 	e.summary = in.summary(body)
 	switch {
+	case in.decision.role == probed && len(body) > 0:
+		c.readStyleSheet(e, in, body)
 	case in.decision.role == probed:
 	case page.IsPage(in.node):
 		c.readPage(e, in, body)

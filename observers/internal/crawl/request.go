@@ -24,10 +24,11 @@ func isRobots(node string) bool {
 type result struct {
 	*fetchTask
 	fetch.Response
-	landing page.Landing
-	next    page.Response // what is to be stored
-	packed  []byte        // the body, if it is new
-	read    *extraction   // of next, if that is new
+	landing  page.Landing
+	keepBody bool
+	next     page.Response // what is to be stored
+	packed   []byte        // the body, if it is new
+	read     *extraction   // of next, if that is new
 }
 
 // run makes a task's request, and those needed to make sense of the answer.
@@ -41,7 +42,7 @@ func (c *Crawler) run(ctx context.Context, t *fetchTask) (r *result, err error) 
 		return r, err
 	}
 	r.next = r.nextResponse(t.response)
-	if r.Outcome != fetch.OK || r.next.Probe || r.TooLarge {
+	if r.Outcome != fetch.OK || !r.keepBody || r.TooLarge {
 		return r, nil
 	}
 	if !r.hashBody() {
@@ -67,9 +68,13 @@ func (c *Crawler) ask(ctx context.Context, r *result) (err error) {
 		Follow: isRobots(r.request.node), Sitemap: kind == page.KindSitemap || r.isSeed && stored.Landing.Sitemap,
 		Since: r.since, Patient: r.scheduled, Wanted: c.wanted(ctx, r.fetchTask), Render: r.decision.flags.Render,
 	}
+	if kind == page.KindAsset {
+		return c.askAsset(ctx, req, r)
+	}
 	if req.Follow {
 		req.Wanted = nil
 	}
+	r.keepBody = !req.Probe
 	// A page that has just become a seed must be seen, to tell whether it is a sitemap.
 	if !r.force && !req.Probe && !stored.Content.IsZero() && stored.HasHeader && r.fitsRenderFlag() && (!r.isSeed || len(stored.Landing.Hops) > 0) {
 		req.Validators, req.Resources = r.visit.Validators, r.visit.Resources

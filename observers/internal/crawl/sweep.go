@@ -190,7 +190,7 @@ func (w sweep) refreshHelpers(tx *percolator.Tx, from string, seen map[string]bo
 		if d.role == probed || d.fetched() && kind == page.KindSitemap {
 			w.request(node).send(tx)
 		}
-		if kind == page.KindSitemap {
+		if kind != page.KindPage {
 			w.refreshHelpers(tx, node, seen)
 		}
 	}
