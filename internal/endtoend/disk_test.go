@@ -47,7 +47,7 @@ func TestFullDisk(t *testing.T) {
 
 	onBothCommitPaths(t, func(t *testing.T, commit string) {
 		disk, resize := smallDisk(t)
-		ix := index{t, filepath.Join(disk, "data"), []string{commit}}
+		ix := index{t, filepath.Join(disk, "data"), []string{commit}, binary}
 		checkDiskFull(t, ix.start(append([]string{"ingest"}, seeds...)...))
 		checkDiskFull(t, ix.start("wait"))
 

@@ -26,11 +26,12 @@ type index struct {
 	t        testing.TB
 	dir      string
 	settings []string
+	binary   string
 }
 
 // newIndex takes settings as variables without their prefix, such as "COMMIT=two-phase".
 func newIndex(t testing.TB, settings ...string) index {
-	return index{t, filepath.Join(t.TempDir(), "data"), settings}
+	return index{t, filepath.Join(t.TempDir(), "data"), settings, binary}
 }
 
 func onBothCommitPaths(t *testing.T, test func(t *testing.T, commit string)) {
@@ -40,7 +41,7 @@ func onBothCommitPaths(t *testing.T, test func(t *testing.T, commit string)) {
 }
 
 func (ix index) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+	cmd := exec.Command(ix.binary, args...)
 	cmd.Env = []string{"PERCOLATOR_DATA=" + ix.dir} // and no proxy or setting of the caller's
 	for _, setting := range ix.settings {
 		cmd.Env = append(cmd.Env, "PERCOLATOR_"+setting)
@@ -74,7 +75,7 @@ func ask[T any](ix index, args ...string) (records []T) {
 func (ix index) export() (lines []string) {
 	ix.t.Helper()
 	for _, page := range ask[page.Record](ix, "export", "pages") {
-		page.FetchedAt, page.ChangedAt = nil, nil
+		page.FetchedAt, page.ChangedAt, page.ResponseMS = nil, nil, nil
 		line, err := json.Marshal(page)
 		must(ix.t, err)
 		lines = append(lines, string(line))
