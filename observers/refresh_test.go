@@ -190,6 +190,22 @@ func TestRedirectLoopsFormAndBreak(t *testing.T) {
 	r.WantPages(site, "/ ok", "/in redirect", "/a redirect", "/b skipped")
 }
 
+func TestLoopsWhoseHalvesAreReadAtOnce(t *testing.T) {
+	site, r := Start(t)
+	var paths []string
+	for n := range 400 {
+		there, back := fmt.Sprint("/", n, "/there"), fmt.Sprint("/", n, "/back")
+		site.Set(there, testsite.Page{Redirect: back})
+		site.Set(back, testsite.Page{Redirect: there})
+		paths = append(paths, there, back)
+	}
+	site.Link("/", paths...)
+	r.Ingest(site.URL + "/")
+	for _, path := range paths {
+		r.WantState(site.URL+path, page.Broken, "a redirect loop")
+	}
+}
+
 func TestSitemapOnARedirectLoopIsBroken(t *testing.T) {
 	site, r := Start(t)
 	site.Link("/")

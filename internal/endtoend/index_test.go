@@ -94,6 +94,7 @@ func freshExport(t testing.TB, seeds ...string) []string {
 // check compares the export with want, and runs verify.
 func (ix index) check(want []string) {
 	ix.t.Helper()
+	ix.run("verify")
 	got := ix.export()
 	for i := range min(len(got), len(want)) {
 		if got[i] != want[i] {
@@ -103,7 +104,6 @@ func (ix index) check(want []string) {
 	if len(got) != len(want) || len(want) == 0 {
 		ix.t.Fatalf("the export has %d lines, want %d and at least one", len(got), len(want))
 	}
-	ix.run("verify")
 }
 
 // checkFeed replays the whole feed, which must lead to the pages that have content with no step repeated.

@@ -47,6 +47,10 @@ func (c *Crawler) extract(tx *percolator.Tx, node string) {
 		}
 	}
 	c.restate(tx, node)
+	if e.summary.Location != "" && e.summary.Answer != before.Answer {
+		// Two redirects that close a loop at the same moment see it only afterwards.
+		tx.Notify(stateName, node)
+	}
 }
 
 var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
