@@ -39,6 +39,10 @@ async function request(operation, parameters, options) {
 
 export const get = async (operation, parameters, signal) => (await request(operation, parameters, { signal })).json();
 
+export const getText = async (operation, parameters, signal) => (await request(operation, parameters, { signal })).text();
+
+export const remove = async (operation, parameters) => (await request(operation, parameters, { method: "DELETE" })).json();
+
 /** Posts a request, or an array of records as JSON Lines. */
 export async function post(operation, body = {}, parameters = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: [body].flat().map((record) => JSON.stringify(record)).join("\n") };
@@ -78,7 +82,7 @@ export async function list(operation, parameters, { limit, signal, separator }) 
   const longest = separator ? longestLine : Infinity;
   for await (const line of lines(await request(operation, parameters, { signal }), longest)) {
     const record = JSON.parse(line.length < longest ? line : `${line.slice(0, line.lastIndexOf(separator))}],"clipped":true}`);
-    if (record.error) throw new Failure(record.error);
+    if (record.error?.code) throw new Failure(record.error); // a record may have an error of its own, as text
     if (records.length === limit) return { records, more: true };
     records.push(record);
   }

@@ -5,14 +5,17 @@ import { badge } from "./format.js";
 import { heading, problem } from "./parts.js";
 import { currentRoute, restoreScroll, route } from "./routes.js";
 import { poll, watch } from "./status.js";
+import { diffs } from "./views/diffs.js";
+import { markdown, pageHistory } from "./views/history.js";
 import { overview } from "./views/overview.js";
 import { page } from "./views/page.js";
 import { pages } from "./views/pages.js";
 import { loadReports } from "./views/report.js";
+import { search } from "./views/search.js";
 import { seeds } from "./views/seeds.js";
 
 // A view takes its parameters, and a signal that aborts when it is left.
-const views = new Map(Object.entries({ "": overview, seeds, pages, page }));
+const views = new Map(Object.entries({ "": overview, seeds, pages, page, search, diffs, history: pageHistory, markdown }));
 const unknown = () => heading("No such view", html("a", { href: "#/" }, "Go to the overview"));
 const loading = () => heading("Loading…");
 

@@ -6,7 +6,7 @@ import { html } from "../dom.js";
 import { badge, none, number, pageLink, readable, time, visitLink } from "../format.js";
 import { deferred, fromStart, listing } from "../listing.js";
 import { aside, card, columns, empty, heading } from "../parts.js";
-import { reload } from "../routes.js";
+import { reload, route } from "../routes.js";
 import { afterJob } from "../status.js";
 import { drawn, neighbours } from "./neighbours.js";
 
@@ -59,6 +59,8 @@ function actions(p, signal) {
   return html("div", { class: "actions" },
     visitLink(url),
     fetched_at && state !== "orphan" && action("Refresh", refresh),
+    fetched_at && html("a", { class: "button", href: route("history", { url }) }, "History"),
+    content && html("a", { class: "button", href: route("markdown", { url }) }, "Markdown"),
     content && html("a", { class: "button", download: filename(p), href: address("body", { url }) }, "Download body"));
 }
 
