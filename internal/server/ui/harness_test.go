@@ -191,7 +191,7 @@ func (b *tab) staysClean(origin string) {
 		b.t.Error("no request was recorded")
 	}
 	for _, url := range requests {
-		if !strings.HasPrefix(url, origin+"/") {
+		if !strings.HasPrefix(url, origin+"/") && !strings.HasPrefix(url, "data:") { // as is the icon of a date field
 			b.t.Errorf("the page asked for %s", url)
 		}
 	}

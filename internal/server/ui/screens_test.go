@@ -84,6 +84,7 @@ func (b *tab) isSound() {
 
 // TestScreens follows one deploy through the screens, which share a daemon and a browser.
 func TestScreens(t *testing.T) {
+	t.Setenv("TZ", "Asia/Kolkata") // for the browser, so that local time is not UTC
 	d, s, b := startDaemon(t), startShop(t), openTab(t)
 	b.do(chromedp.Navigate(d.login))
 	b.runsJob("ingest", s.URL)
@@ -148,6 +149,7 @@ func diffsScreen(b *tab, s *shop) {
 	b.until(`[...document.querySelectorAll(".diff ins")].filter(e => e.textContent === "It whistles.").length === 20`)
 
 	b.t.Log("a date is in the browser's time zone, and survives the round trip")
+	b.until("new Date().getTimezoneOffset() === -330")
 	b.enters(".moment", " date")
 	earlier, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`new Date(Date.now() - 2 * 864e5).toISOString().slice(0, 16)`))
 	if err != nil {
@@ -204,7 +206,7 @@ func searchScreen(b *tab, s *shop) {
 
 func brokenScreen(b *tab, s *shop) {
 	b.press("nav", "Broken links")
-	b.sees("tbody tr:has([data-tone='may pass'])", s.URL+"/busy")
+	b.sees("tbody tr:has([data-tone=temporary])", s.URL+"/busy")
 	b.sees("tbody tr:has(time)", s.URL+"/cups")
 	b.sees(".coverage", "images, scripts and style sheets")
 	b.isSound()

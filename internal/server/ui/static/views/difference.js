@@ -58,7 +58,7 @@ const value = (v) => (v === null || v === "" ? none : String(v));
 export function difference({ values, diff, links_added, links_removed }) {
   const plainlyAdded = values?.state?.[0] === null && values.state[1] === "ok"; // as its kind says
   const facts = [
-    ...Object.entries(plainlyAdded ? {} : values ?? {}).map(([name, [before, after]]) => [name, [html("del", {}, value(before)), " → ", html("ins", {}, value(after))]]),
+    ...Object.entries(plainlyAdded ? {} : values ?? {}).map(([name, [before, after]]) => [name, [before !== null && [html("del", {}, value(before)), " → "], html("ins", {}, value(after))]]),
     links_added && ["links added", several(links_added, readable)],
     links_removed && ["links removed", several(links_removed, readable)],
   ].filter(Boolean);

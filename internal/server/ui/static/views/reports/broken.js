@@ -16,7 +16,7 @@ const referrer = (r) => [pageLink(r.from), aside(r.text), aside(r.via && `throug
 
 const layout = [
   { title: "Target", wide: true, cell: (b) => [brokenTarget(b), aside(b.reason), aside(b.since && ["since ", time(b.since)])] },
-  { title: "Kind", cell: (b) => [badge(b.kind), " ", !b.lasting && badge("may pass")] },
+  { title: "Kind", cell: (b) => [badge(b.kind), " ", !b.lasting && badge("temporary")] },
   { title: "Linked from", wide: true, cell: (b) => several(b.referrers ?? [], referrer, b.clipped) },
 ];
 
@@ -27,7 +27,7 @@ export function view({ site = "", lasting = "" }, signal) {
   return [
     heading(title, "Each target that is not there, with the pages that link to it.", csvLink("broken", parameters)),
     card(null,
-      filter("broken", "Filter", siteField(site, signal), field("Failures", select("lasting", [["", "all"], ["true", "only those that last"]], lasting))),
+      filter("broken", "Filter", siteField(site, signal), field("Failures", select("lasting", [["", "all"], ["true", "lasting only"]], lasting))),
       listing(layout, "No broken links.", fromStart("broken", parameters, { signal, separator: ',{"from":' }), signal),
       coverage(site, signal)),
   ];
