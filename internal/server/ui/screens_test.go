@@ -110,6 +110,31 @@ func TestScreens(t *testing.T) {
 	b.press("dialog", "Delete")
 	b.sees("main", "No marks yet")
 	b.staysClean(d.url)
+
+	// The browser logs each refused request, so these come last.
+	t.Run("refusals", func(t *testing.T) { refusals(&tab{t: t, ctx: b.ctx}, s) })
+}
+
+func refusals(b *tab, s *shop) {
+	b.visit("#/diffs?since=before-deploy")
+	b.sees("main .problem", "there is no mark")
+	b.until(`document.querySelector(".moment").value === "before-deploy"`)
+
+	b.visit("#/markdown?url=" + url.QueryEscape(s.URL+"/busy"))
+	b.counts("main .empty", 1)
+	b.counts("main :is(.problem, .source, a[download])", 0)
+
+	b.visit("#/watches")
+	b.types("[name=url]", s.URL)
+	b.types("[name=every]", "often")
+	b.types("[name=webhook]", s.URL+"/nowhere\r")
+	b.sees("#add-watch .problem", "duration")
+	b.counts(".secret", 0)
+	b.types("[name=every]", "1h\r")
+	b.sees("#watches", "every 1h")
+	b.counts("#add-watch .problem", 0)
+	b.press("#watches", "Test")
+	b.sees("#notice .problem", "404")
 }
 
 func auditScreen(b *tab, s *shop) {
