@@ -128,6 +128,25 @@ func TestFeatureHasSiteFlags(t *testing.T) {
 	Equal(t, "edges", stages[slices.IndexFunc(stages, func(s observers.Stage) bool { return s.Name == "mentions" })].After, []string{"extract", "state"})
 }
 
+func TestPipelineHasEveryObserverOnceAndNoLooseEdge(t *testing.T) {
+	_, r := Start(t)
+	var names, staged, running []string
+	for _, stage := range r.Index.Pipeline() {
+		names, staged = append(names, stage.Name), append(staged, stage.Observers...)
+	}
+	for _, stage := range r.Index.Pipeline() {
+		for _, before := range stage.After {
+			Equal(t, before+" is a stage", slices.Contains(names, before), true)
+		}
+	}
+	for _, o := range r.Status().Observers {
+		if o.Name[0] != '_' {
+			running = append(running, o.Name)
+		}
+	}
+	Equal(t, "observers", slices.Sorted(slices.Values(staged)), slices.Sorted(slices.Values(running)))
+}
+
 func TestPageThatAFeatureFailsOnIsNamed(t *testing.T) {
 	site, r := fruitSite(t)
 	r.Features = []*page.Feature{mentionsFeature()}

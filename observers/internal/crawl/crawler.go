@@ -107,6 +107,10 @@ type Stage struct {
 func Stages() []Stage {
 	const seeds = "seeds"
 	depth, incoming := page.Graph.Name, page.Graph.InName
+	var filers []string
+	for _, companion := range page.Graph.Observer().With {
+		filers = append(filers, companion.Name)
+	}
 	stage := func(name, doc string, after ...string) Stage {
 		return Stage{Name: name, Doc: doc, After: after, Observers: []string{name}}
 	}
@@ -117,7 +121,7 @@ func Stages() []Stage {
 		stage(reachName, "Decides whether a page is fetched.", seeds, depth, sweepName, incoming),
 		stage(FetchName, "Asks each host for its pages.", seeds, reachName, sweepName, retireName, resumeName, reviewName),
 		stage(extractName, "Parses each new response.", FetchName, reviewName, reachName, retireName, sweepName),
-		stage(incoming, "Files the links to each page.", extractName),
+		{Name: incoming, Doc: "Files the links to each page.", After: []string{extractName}, Observers: filers},
 		stage(stateName, "Works out each page's state.", reachName, FetchName, extractName, retireName, sweepName),
 		stage(resumeName, "Takes up what was put off until a job's end.", FetchName, sweepName, reviewName),
 		stage(reviewName, "Holds a site whose answers would cost it most of its pages.", resumeName),

@@ -55,16 +55,10 @@ function drawing(layout, stages) {
 
 /** Both drawings, from /v1/pipeline and the status. The style sheet shows the one that fits. */
 export function pipeline(declared, observers) {
-  // An observer's companions have names that begin with its own. One that is in no stage gets a row too, unless it is the engine's.
-  const has = (stage, { name }) => stage.observers.some((own) => name === own || name.startsWith(`${own}.`));
-  const others = observers.filter((o) => !o.name.startsWith("_") && !declared.some((stage) => has(stage, o)));
-  // A feature that only answers queries is no stage, but an edge may begin at it.
-  const sources = new Set(declared.flatMap(({ after }) => after ?? [])).difference(new Set(declared.map(({ name }) => name)));
-  const bare = (name, observers) => ({ name, doc: "", observers });
-  const stages = [...declared, ...others.map(({ name }) => bare(name, [name])), ...[...sources].map((name) => bare(name, []))].map((stage) => ({
+  const stages = declared.map((stage) => ({
     ...stage,
     wakes: declared.filter(({ after }) => after?.includes(stage.name)).map(({ name }) => name),
-    observers: observers.filter((o) => has(stage, o)),
+    observers: observers.filter(({ name }) => stage.observers.includes(name)),
   }));
   return [wide, narrow].map((layout) => drawing(layout, stages));
 }
