@@ -4,6 +4,7 @@ package changes
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -147,6 +148,9 @@ func isLinked(s *percolator.Snapshot, p *page.Page) bool {
 type Request struct {
 	api.SiteRequest
 	Since  *feed.Cursor   `json:"since,omitzero" arg:"CURSOR" doc:"Start after the record with this cursor. Default: from the oldest."`
+	Until  *feed.Cursor   `json:"until,omitzero" arg:"CURSOR" doc:"End with the record that has this cursor."`
+	After  history.Moment `json:"after,omitzero" arg:"MOMENT" doc:"Only records later than a time, a date, a duration ago, a job's end or a mark."`
+	Kind   []Kind         `json:"kind,omitzero" enum:"added,changed,edited,moved,removed,broken" arg:"KINDS" doc:"Only records of these kinds."`
 	Follow bool           `json:"follow,omitzero" doc:"Go on with each new record as it comes, until interrupted."`
 	What   []history.Part `json:"what,omitzero" enum:"main,template,links,meta,fields" arg:"PARTS" doc:"Of the changed and edited records, only those in which one of these parts differs."`
 }
@@ -154,9 +158,13 @@ type Request struct {
 // List streams the feed. A cursor that is too old is a [feed.ErrExpired].
 func List(ctx context.Context, ix page.Index, q Request, emit func(Change) error) error {
 	var in page.Selection
-	err := ix.ViewSite(ctx, string(q.Site), func(_ *percolator.Snapshot, selected page.Selection) error {
+	var after time.Time
+	err := ix.ViewSite(ctx, string(q.Site), func(s *percolator.Snapshot, selected page.Selection) (err error) {
 		in = selected
-		return nil
+		if q.After != "" {
+			after, err = q.After.Resolve(s, ix)
+		}
+		return err
 	})
 	if err != nil {
 		return err
@@ -166,11 +174,14 @@ func List(ctx context.Context, ix page.Index, q Request, emit func(Change) error
 		read = Feed.Follow
 	}
 	for entry, err := range read(ctx, ix.DB(), *cmp.Or(q.Since, new(feed.Oldest))) {
+		if err == nil && q.Until != nil && entry.Cursor > *q.Until {
+			break
+		}
 		c := Change{Cursor: entry.Cursor, Time: entry.Time}
 		if err == nil {
 			err = wire.Decode(entry.Data, &c)
 		}
-		if err == nil && in.Contains(c.URL) && c.Touches(q.What) {
+		if err == nil && in.Contains(c.URL) && c.Touches(q.What) && c.Time.After(after) && (len(q.Kind) == 0 || slices.Contains(q.Kind, c.Kind)) {
 			err = emit(c)
 		}
 		if err != nil {
