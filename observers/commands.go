@@ -36,6 +36,7 @@ const (
 	IngestJob  = jobs.Ingest
 	RefreshJob = jobs.Refresh
 	ForgetJob  = jobs.Forget
+	StopJob    = jobs.Stop
 	RecheckJob = jobs.Recheck
 )
 
@@ -190,6 +191,28 @@ func (ix *Index) refreshSites(ctx context.Context, j *jobs.Record, url string) e
 	})
 }
 
+// Stop cuts short, durably, the crawl of the site that has a URL. The pages that have answered
+// stay, and the others are skipped until the site is refreshed or one of its seeds is ingested.
+func (ix *Index) Stop(ctx context.Context, url string) (Job, error) {
+	key, err := parseURL(url)
+	if err != nil {
+		return Job{}, err
+	}
+	j := jobs.New(jobs.Stop)
+	var in sites.Selection
+	err = ix.plan(ctx, &j, []string{key}, func(s *percolator.Snapshot, key string) (_ []string, err error) {
+		in, err = sites.Select(s, key)
+		return in.Sites, err
+	})
+	if err == nil {
+		err = ix.eachGroup(ctx, &j, in.Sites, ix.crawler.StopSite)
+	}
+	if err != nil {
+		return Job{}, err
+	}
+	return j.Public(), ix.db.Sync(ctx)
+}
+
 // Forget removes seeds, durably. What only they led to becomes orphans as the job settles.
 func (ix *Index) Forget(ctx context.Context, urls []string) (Job, error) {
 	keys, err := parseURLs(urls)
@@ -219,6 +242,15 @@ func (ix *Index) Forget(ctx context.Context, urls []string) (Job, error) {
 // ForgetOrphans deletes, durably, all that is stored of the orphans and the excluded
 // pages of a site, or of all sites if site is empty. The job's targets count them.
 func (ix *Index) ForgetOrphans(ctx context.Context, site string) (Job, error) {
+	return ix.forgetLeftovers(ctx, site, false)
+}
+
+// ForgetOnlyOrphans is like [Index.ForgetOrphans], but keeps what is stored of the excluded pages.
+func (ix *Index) ForgetOnlyOrphans(ctx context.Context, site string) (Job, error) {
+	return ix.forgetLeftovers(ctx, site, true)
+}
+
+func (ix *Index) forgetLeftovers(ctx context.Context, site string, onlyOrphans bool) (Job, error) {
 	var in sites.Selection
 	err := ix.viewOrphans(ctx, site, func(_ *percolator.Snapshot, selected sites.Selection) error {
 		in = selected
@@ -230,7 +262,7 @@ func (ix *Index) ForgetOrphans(ctx context.Context, site string) (Job, error) {
 	}
 	for after := ""; err == nil; {
 		var keys []string
-		if keys, err = ix.leftovers(ctx, in, after); err != nil || len(keys) == 0 {
+		if keys, err = ix.leftovers(ctx, in, after, onlyOrphans); err != nil || len(keys) == 0 {
 			break
 		}
 		after = keys[len(keys)-1]
@@ -248,14 +280,14 @@ func (ix *Index) ForgetOrphans(ctx context.Context, site string) (Job, error) {
 }
 
 // leftovers returns a group of the pages that are stored though no longer crawled.
-func (ix *Index) leftovers(ctx context.Context, in sites.Selection, after string) (keys []string, err error) {
+func (ix *Index) leftovers(ctx context.Context, in sites.Selection, after string, onlyOrphans bool) (keys []string, err error) {
 	err = ix.db.View(ctx, func(s *percolator.Snapshot) error {
 		for _, within := range in.Ranges(s, crawl.Leftovers.Table) {
 			for cell := range s.Scan(within.After(after)) {
 				if len(keys) == groupSize {
 					return nil
 				}
-				if in.Contains(cell.Row) {
+				if in.Contains(cell.Row) && (!onlyOrphans || isOrphan(s, cell.Row)) {
 					keys = append(keys, cell.Row)
 				}
 			}

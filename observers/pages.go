@@ -37,10 +37,16 @@ func (ix *Index) describe(s *percolator.Snapshot, p *page.Page, v page.Visit) pa
 	return record
 }
 
-// Page returns a page's record.
+// Page returns a page's record. An orphan's has the title of its stored body.
 func (ix *Index) Page(ctx context.Context, url string) (record page.Record, err error) {
 	err = ix.ViewPage(ctx, url, func(s *percolator.Snapshot, key string) error {
 		record = ix.Record(s, key)
+		if record.State != page.Orphan {
+			return nil
+		}
+		if d := ix.Document(s, key); d != nil {
+			record.Title = d.Title
+		}
 		return nil
 	})
 	return record, err
@@ -128,7 +134,7 @@ func (ix *Index) eachRecord(s *percolator.Snapshot, in sites.Selection, visit fu
 
 // Search selects pages for [Index.Search].
 type Search struct {
-	// Text is the start of a key if it has a scheme, and otherwise any part of one.
+	// Text is the start of a key if it has a scheme, and otherwise any part of one, in either case.
 	Text  string
 	State page.State // empty for any
 	After string     // the last key of the previous page of results
@@ -137,14 +143,14 @@ type Search struct {
 
 // Search streams the pages that match, in order of key.
 func (ix *Index) Search(ctx context.Context, q Search, emit func(page.Record) error) error {
-	prefix := page.KeyPrefix
+	prefix, part := page.KeyPrefix, strings.ToLower(q.Text)
 	if strings.HasPrefix(q.Text, "http://") || strings.HasPrefix(q.Text, "https://") {
-		prefix = q.Text
+		prefix, part = q.Text, ""
 	}
 	return ix.db.View(ctx, func(s *percolator.Snapshot) error {
 		send, found := page.Emitter(s, emit), 0
 		for cell, value := range s.Scan(percolator.RowPrefix(page.Table, prefix).After(q.After)) {
-			if cell.Column != page.Pages.Name || !strings.Contains(cell.Row, q.Text) {
+			if cell.Column != page.Pages.Name || !strings.Contains(strings.ToLower(cell.Row), part) {
 				continue
 			}
 			if state := page.Pages.Decode(s, cell.Row, value).State; state == "" || q.State != "" && state != q.State {
@@ -163,13 +169,30 @@ func (ix *Index) Search(ctx context.Context, q Search, emit func(page.Record) er
 func (ix *Index) Orphans(ctx context.Context, site string, emit func(page.Record) error) error {
 	return ix.viewOrphans(ctx, site, func(s *percolator.Snapshot, in sites.Selection) error {
 		send := page.Emitter(s, emit)
-		for _, within := range in.Ranges(s, crawl.Leftovers.Table) {
-			for cell := range s.Scan(within) {
-				if in.Contains(cell.Row) && page.Pages.Get(s, cell.Row).State == page.Orphan {
-					send(ix.Record(s, cell.Row))
-				}
-			}
-		}
+		eachOrphan(s, in, func(key string) { send(ix.Record(s, key)) })
 		return nil
 	})
+}
+
+// CountOrphans returns how many pages [Index.Orphans] would stream.
+func (ix *Index) CountOrphans(ctx context.Context, site string) (n int, err error) {
+	err = ix.viewOrphans(ctx, site, func(s *percolator.Snapshot, in sites.Selection) error {
+		eachOrphan(s, in, func(string) { n++ })
+		return nil
+	})
+	return n, err
+}
+
+func eachOrphan(s *percolator.Snapshot, in sites.Selection, visit func(key string)) {
+	for _, within := range in.Ranges(s, crawl.Leftovers.Table) {
+		for cell := range s.Scan(within) {
+			if in.Contains(cell.Row) && isOrphan(s, cell.Row) {
+				visit(cell.Row)
+			}
+		}
+	}
+}
+
+func isOrphan(r percolator.Reader, key string) bool {
+	return page.Pages.Get(r, key).State == page.Orphan
 }

@@ -55,6 +55,7 @@ type Health string
 const (
 	Held        Health = "held"         // it keeps its last good state
 	Failing     Health = "failing"      // a seed cannot be fetched
+	Stopped     Health = "stopped"      // a user has cut its crawl short
 	Stale       Health = "stale"        // some pages show an earlier answer
 	BudgetSpent Health = "budget spent" // which pages got in may differ from a fresh crawl
 	Healthy     Health = "ok"
@@ -70,6 +71,7 @@ type (
 // SiteStatus is the state of one site.
 type SiteStatus struct {
 	Name     string        `json:"name"`
+	Seed     string        `json:"seed"` // its first, by which requests can name it
 	Health   Health        `json:"health"`
 	Cause    string        `json:"cause"` // of any health but ok
 	Seeds    int           `json:"seeds"`
@@ -83,6 +85,19 @@ type SiteStatus struct {
 	Traps       []Trap `json:"traps"`
 }
 
+// Site returns the state of a seed's site, or of the narrowest that has a URL.
+func (ix *Index) Site(ctx context.Context, url string) (status SiteStatus, err error) {
+	key, err := parseURL(url)
+	if err != nil {
+		return status, err
+	}
+	err = ix.viewSite(ctx, key, func(s *percolator.Snapshot, in sites.Selection) error {
+		status = ix.siteStatus(s, sites.Read(s, in.Sites[len(in.Sites)-1]))
+		return nil
+	})
+	return status, err
+}
+
 // checkedSeeds is how many of a site's seeds its health goes by.
 const checkedSeeds = 8
 
@@ -93,6 +108,9 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 		Pages: tally.Counts(), Stale: tally.Stale(), MostlyStale: 2*tally.Stale() > tally.Fetched(), Hold: ix.crawler.HoldOf(r, site.Name),
 		Traps: crawl.Traps(r, site.Name),
 	}
+	for s.Seed = range sites.SeedsOf(r, site.Name) {
+		break
+	}
 	budgets := describeBudgets(r, site, s.Traps)
 	s.BudgetSpent = budgets != ""
 	switch failure := siteFailure(r, site.Name); {
@@ -100,6 +118,8 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 		s.Health, s.Cause = Held, s.Hold.Reason
 	case failure != "":
 		s.Health, s.Cause = Failing, failure
+	case site.Stopped:
+		s.Health, s.Cause = Stopped, "it takes no new pages until it is refreshed"
 	case s.Stale > 0:
 		s.Health, s.Cause = Stale, fmt.Sprintf("%d of its %d pages could not be fetched again", s.Stale, tally.Fetched())
 	case s.BudgetSpent:

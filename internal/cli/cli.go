@@ -104,7 +104,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	own := []server.Operation{a.ingest(server.SiteFlags(a.features)), a.refresh(), a.wait(), a.forget(), a.cat(), a.check(), search, status, verify, inspect, demo}
+	own := []server.Operation{a.ingest(server.SiteFlags(a.features)), a.refresh(), a.stopCrawl(), a.wait(), a.forget(), a.cat(), a.check(), search, status, verify, inspect, demo}
 	for _, d := range declare(append(own, server.Operations(a.features)...)) {
 		add(d.lead().Group, a.declaredCommand(d))
 	}

@@ -36,6 +36,23 @@ percolator refresh --site https://example.com/`,
 	}
 }
 
+func (a *app) stopCrawl() server.Operation {
+	return api.Command[*server.Service, server.StopRequest]{
+		Command: "stop URL",
+		Summary: "Stop a site's crawl, and keep the pages that it has",
+		Help:    "Stop a site's crawl. The pages that have answered stay, and the others are skipped until 'refresh' or 'ingest' resumes the site.",
+		Example: "percolator stop https://example.com/",
+		Group:   api.GroupCrawl,
+		Run: func(ctx context.Context, t api.Terminal, q server.StopRequest) error {
+			job, err := server.Stop.Call(ctx, t, q)
+			if err != nil {
+				return err
+			}
+			return a.await(ctx, job.ID)
+		},
+	}
+}
+
 func (a *app) forget() server.Operation {
 	return api.Command[*server.Service, server.ForgetRequest]{
 		Command: "forget [URL...] [--orphans] [--site URL]",

@@ -19,6 +19,17 @@ type (
 		Seeds api.Upload `json:"-"`
 	}
 
+	// PreviewRequest is a seed that may be ingested, with the flags of its site.
+	PreviewRequest struct {
+		api.PageRequest
+		observers.Settings
+	}
+
+	// StopRequest names a site.
+	StopRequest struct {
+		Site api.URL `json:"site" arg:"URL" doc:"A seed, or any URL in the site."`
+	}
+
 	// BodyRequest asks for what is stored of a page.
 	BodyRequest struct {
 		api.PageRequest
@@ -27,7 +38,7 @@ type (
 
 	// SearchRequest selects one batch of pages.
 	SearchRequest struct {
-		Text  string     `json:"q,omitzero" arg:"TEXT" doc:"The start of a key if it has a scheme, and otherwise any part of one."`
+		Text  string     `json:"q,omitzero" arg:"TEXT" doc:"The start of a key if it has a scheme, and otherwise any part of one, in either case."`
 		State page.State `json:"state,omitzero" enum:"pending,ok,redirect,broken,unverified,blocked,skipped,external,orphan" doc:"Only pages in this state."`
 		After string     `json:"after,omitzero" flag:"-" doc:"The last key of the previous batch."`
 		Limit int        `json:"limit,omitzero" flag:"-" doc:"The most pages, up to 1000. Default 100."`
@@ -44,8 +55,9 @@ type (
 
 	// ForgetRequest names seeds, or asks for the orphans to go.
 	ForgetRequest struct {
-		URLs    []api.URL `json:"urls,omitempty" arg:"URL"`
-		Orphans bool      `json:"orphans,omitzero" doc:"Delete all that is stored of the orphans and the excluded pages."`
+		URLs         []api.URL `json:"urls,omitempty" arg:"URL"`
+		Orphans      bool      `json:"orphans,omitzero" doc:"Delete all that is stored of the orphans and the excluded pages."`
+		KeepExcluded bool      `json:"keep_excluded,omitzero" doc:"With orphans, keep what is stored of the excluded pages."`
 		api.SiteRequest
 	}
 
@@ -66,6 +78,11 @@ type (
 	// Retried counts the rows that were parked.
 	Retried struct {
 		Rows int `json:"rows"`
+	}
+
+	// OrphanCount counts the orphans.
+	OrphanCount struct {
+		Orphans int `json:"orphans"`
 	}
 
 	// Build describes a binary.

@@ -16,12 +16,13 @@ type Operation = api.Operation[*Service]
 
 // Operations returns those of the core and then those of the features, whose site flags [Ingest] takes.
 func Operations(features []*page.Feature) []Operation {
-	ingest := Ingest
+	ingest, preview := Ingest, preview
 	ingest.Params = SiteFlags(features)
+	preview.Params = ingest.Params
 	all := []Operation{
-		ingest, Refresh, Wait, seeds, Forget,
+		ingest, preview, Refresh, Stop, Wait, seeds, showSite, Forget,
 		show, Body, Search,
-		orphans, export, exportPages,
+		orphans, countOrphans, export, exportPages,
 		Status, Progress, pipeline, reports, Verify, Inspect, Locks, retry, Backup, Settings, about,
 	}
 	for _, f := range features {
@@ -62,12 +63,23 @@ var (
 		},
 	}
 
+	Stop = api.One[*Service, StopRequest, observers.Job]{
+		Route:   "POST /v1/stop",
+		Summary: "Stop a site's crawl, and keep the pages that it has",
+		Answer: func(ctx context.Context, s *Service, q StopRequest) (observers.Job, error) {
+			return s.index.Stop(ctx, string(q.Site))
+		},
+	}
+
 	Forget = api.One[*Service, ForgetRequest, observers.Job]{
 		Route:   "POST /v1/forget",
 		Summary: "Remove seeds, or delete the orphans",
 		Answer: func(ctx context.Context, s *Service, q ForgetRequest) (observers.Job, error) {
 			if q.Orphans == (len(q.URLs) > 0) || !q.Orphans && q.Site != "" {
 				return observers.Job{}, api.Invalid("give either urls, or orphans with or without a site")
+			}
+			if q.Orphans && q.KeepExcluded {
+				return s.index.ForgetOnlyOrphans(ctx, string(q.Site))
 			}
 			if q.Orphans {
 				return s.index.ForgetOrphans(ctx, string(q.Site))
@@ -103,6 +115,24 @@ var (
 			return s.index.Seeds(ctx, emit)
 		},
 		Text: func(p api.Printer, s observers.Seed) { p.Line("%s", s.URL) },
+	}
+
+	showSite = api.One[*Service, api.PageRequest, observers.SiteStatus]{
+		Route:   "GET /v1/site",
+		Summary: "Get the state and the settings of the site that has a URL",
+		Class:   api.Lookup,
+		Answer: func(ctx context.Context, s *Service, q api.PageRequest) (observers.SiteStatus, error) {
+			return s.index.Site(ctx, string(q.URL))
+		},
+	}
+
+	preview = api.One[*Service, PreviewRequest, observers.Preview]{
+		Route:   "GET /v1/ingest/preview",
+		Summary: "Say what adding a seed would do to the sites",
+		Class:   api.Lookup,
+		Answer: func(ctx context.Context, s *Service, q PreviewRequest) (observers.Preview, error) {
+			return s.index.Preview(ctx, string(q.URL), q.Settings)
+		},
 	}
 
 	show = api.One[*Service, api.PageRequest, page.Record]{
@@ -147,6 +177,16 @@ var (
 			return s.index.Orphans(ctx, string(q.Site), emit)
 		},
 		Text: printURL,
+	}
+
+	countOrphans = api.One[*Service, api.SiteRequest, OrphanCount]{
+		Route:   "GET /v1/orphans/count",
+		Summary: "Count the orphans",
+		Class:   api.Query,
+		Answer: func(ctx context.Context, s *Service, q api.SiteRequest) (OrphanCount, error) {
+			n, err := s.index.CountOrphans(ctx, string(q.Site))
+			return OrphanCount{n}, err
+		},
 	}
 
 	export = api.Command[*Service, api.None]{Command: "export", Summary: "Print all pages, or other records, from one snapshot"}

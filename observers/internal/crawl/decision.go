@@ -136,7 +136,7 @@ func decideInScope(s *percolator.Snapshot, key string, want decision, distance i
 	var admitting []sites.Site
 	for _, name := range want.sites {
 		site := sites.Read(s, name)
-		if reason := cmp.Or(site.Refuses(key, distance), chain); reason != "" && name != seed.Site {
+		if reason := cmp.Or(site.Refuses(key, distance), chain, refusalByStop(s, site, key, old)); reason != "" && name != seed.Site {
 			want.reason = cmp.Or(want.reason, reason)
 		} else {
 			admitting = append(admitting, site)

@@ -16,12 +16,12 @@ func placeCells(node string) []percolator.Cell {
 }
 
 // reach decides, from a node's distance and its sites, whether it is fetched. It
-// leaves a loss to retire, unless it is by a pattern: that is what the user asked
+// leaves a loss to retire, unless it is by a pattern or a stop: that is what the user asked
 // for, and the requests for what lies behind the page must stop.
 func (c *Crawler) reach(tx *percolator.Tx, node string) {
 	old := decisions.Get(tx, node)
 	next := decide(tx.Snapshot, node, old)
-	if old.losesBy(next) && !isExcluded(tx.Snapshot, node, next) {
+	if old.losesBy(next) && next.reason != stoppedReason && !isExcluded(tx.Snapshot, node, next) {
 		tx.Notify(retireName, node)
 		return
 	}

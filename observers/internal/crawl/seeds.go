@@ -31,6 +31,7 @@ func Reconfigures(r percolator.Reader, key string, given sites.Settings) bool {
 		return true
 	}
 	old := sites.Read(r, next.Name)
+	old.Stopped = false
 	return old.Exists() && !bytes.Equal(sites.Sites.Encode(old), sites.Sites.Encode(next))
 }
 
@@ -126,6 +127,9 @@ func RefreshSites(tx *percolator.Tx, j jobs.Record) {
 		w.start(tx)
 	}
 	for _, site := range j.Sites {
+		if j.Kind == jobs.Refresh {
+			setStopped(tx, site, false)
+		}
 		w.askSeedFirst(tx, site)
 	}
 }

@@ -142,6 +142,7 @@ func (w sweep) refreshEverySite(tx *percolator.Tx) {
 			return
 		}
 		seen++
+		setStopped(tx, site, false)
 		w.askSeedFirst(tx, site)
 	}
 }

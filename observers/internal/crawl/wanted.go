@@ -47,7 +47,7 @@ func (c *Crawler) wanted(ctx context.Context, t *fetchTask) func(key string) boo
 func stillWanted(s *percolator.Snapshot, t *fetchTask) bool {
 	node := t.request.node
 	if t.decision.role == admitted && page.IsPage(node) {
-		if inScope, excluded := sites.Excluded(s, node); !inScope || excluded {
+		if inScope, excluded := sites.Excluded(s, node); !inScope || excluded || decisions.Get(s, node).reason == stoppedReason {
 			return false
 		}
 		// A known page may only be between two links, and its own links may be the way back to others.

@@ -40,6 +40,7 @@ const (
 	Ingest  Kind = "ingest"
 	Refresh Kind = "refresh"
 	Forget  Kind = "forget"
+	Stop    Kind = "stop"
 	// Recheck is the daemon's own refresh of a site, before it believes that pages are lost.
 	Recheck Kind = "recheck"
 )

@@ -98,7 +98,7 @@ func For(r percolator.Reader, key string, given Settings) Site {
 		previous.Name = found.Name
 		found = previous
 	}
-	found.Scope = scope
+	found.Scope, found.Stopped = scope, false
 	return found.with(given)
 }
 

@@ -36,6 +36,7 @@ type Site struct {
 	CrawlFlags
 	Reading
 	NoTrapBudget bool
+	Stopped      bool // no flag: a user has cut its crawl short
 }
 
 // CrawlFlags say what is done with a page. A page in several sites has those of all.
@@ -63,6 +64,7 @@ func (s *Site) Wire(c *wire.Codec) {
 	wire.Record(c, &s.Reading)
 	wire.Bool(c, &s.NoTrapBudget)
 	wire.Bool(c, &s.Render)
+	wire.Bool(c, &s.Stopped)
 }
 
 // Read returns the site with a name.
