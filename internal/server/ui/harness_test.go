@@ -26,9 +26,12 @@ type daemon struct {
 	stop       func()
 }
 
-func startDaemon(t *testing.T) *daemon {
+func startDaemon(t *testing.T, adjust ...func(*config.Config)) *daemon {
 	d := &daemon{config: config.Default()}
 	d.config.Data, d.config.Listen = t.TempDir(), "127.0.0.1:0"
+	for _, change := range adjust {
+		change(&d.config)
+	}
 	d.start(t)
 	return d
 }
@@ -155,6 +158,12 @@ func (b *tab) sees(selector, text string) {
 func (b *tab) counts(selector string, n int) {
 	b.t.Helper()
 	b.until("document.querySelectorAll(%q).length === %d", selector, n)
+}
+
+// jobsEnded waits until the overview lists so many jobs that have ended.
+func (b *tab) jobsEnded(n int) {
+	b.t.Helper()
+	b.until(`document.querySelector("#jobs").textContent.split("took").length === %d`, n+1)
 }
 
 // press works a link or a button, found by its text, with the keyboard.

@@ -69,7 +69,7 @@ func TestLargeAndRareAnswers(t *testing.T) {
 			http.Error(w, `{"error":{"code":"expired"}}`, http.StatusGone)
 			return
 		}
-		for cursor := 999; cursor <= 1001; cursor++ {
+		for cursor := 999; cursor <= 1000; cursor++ {
 			fmt.Fprintf(w, `{"cursor":%d,"url":"http://site.test/%[1]d","kind":"added"}`+"\n", cursor)
 		}
 	})

@@ -44,6 +44,11 @@ func TestListsKeepTheirPlaceAndSayWhenStale(t *testing.T) {
 	b.press(".stale", "Read it again")
 	b.sees("tbody", s.URL+"/twin/2")
 
+	t.Log("an orphan shows what it was")
+	b.sees("tbody .aside", "Twin")
+	b.press("tbody", "Text")
+	b.sees(".stored", "The same.")
+
 	t.Log("the site filter is a list of sites")
 	b.sees("select[name=site] option:nth-child(2)", s.URL)
 	b.until(`(menu => (menu.selectedIndex = 1, menu.form.requestSubmit(), true))(document.querySelector("select"))`)
@@ -59,6 +64,7 @@ func TestListsKeepTheirPlaceAndSayWhenStale(t *testing.T) {
 		}
 	})(%q)`, other.URL+"/twin/9"), chromedp.EvalAwaitPromise))
 	b.press("main", "Delete all")
+	b.sees("dialog", "of 1 orphan of the site of "+s.URL)
 	b.press("dialog", "Delete all")
 	b.sees("main", "No orphans")
 	b.visit("#/orphans")
@@ -82,10 +88,10 @@ func TestWhatPeopleType(t *testing.T) {
 	b.sees("tbody", s.URL+"/twin/a%20b%E2%80%AE")
 	b.until(`!document.body.textContent.includes("secret")`)
 
-	t.Log("search takes accents and fragments")
+	t.Log("search takes accents, fragments and either case")
 	b.visit("#/")
-	b.sees("#jobs", "settled")
-	for _, typed := range []string{"café", s.URL + "/twin/café#menu"} {
+	b.sees("#jobs", "took")
+	for _, typed := range []string{"café", "TWIN/Caf", s.URL + "/twin/café#menu"} {
 		b.visit("#/pages?q=" + url.QueryEscape(typed))
 		b.counts("tbody tr", 1)
 		b.sees("tbody", "/twin/café")
@@ -93,5 +99,5 @@ func TestWhatPeopleType(t *testing.T) {
 
 	t.Log("a hint is for the page, not for the command line")
 	b.visit(pageRoute(s.URL + "/unknown"))
-	b.sees(".problem", "Pages lists")
+	b.sees("main", "Pages lists")
 }

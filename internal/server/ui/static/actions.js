@@ -2,24 +2,35 @@
 
 import { html, update } from "./dom.js";
 import { problem } from "./parts.js";
-import { poll } from "./status.js";
+import { poll, watch } from "./status.js";
 
 const notice = document.getElementById("notice");
-let fading;
+let fading, failure;
 
-function announce(content, seconds) {
-  update(notice, content);
+/** Says what was done, for a few seconds. */
+function announce(sentence) {
+  failure = null;
+  update(notice, sentence && html("p", {}, sentence));
   clearTimeout(fading);
-  fading = setTimeout(() => update(notice), seconds * 1000);
+  fading = setTimeout(() => update(notice), 5000);
 }
 
-/** Runs a change, one at a time for each control, and announces the sentence that it returns. */
-export async function perform(control, change, fail = (error) => announce(problem(error), 15)) {
+/** Shows a failure in every view, until it is dismissed or a change succeeds. */
+function report(error) {
+  failure = error;
+  clearTimeout(fading);
+  update(notice, problem(error, html("button", { click: () => announce() }, "Dismiss")));
+}
+
+watch(({ error }) => !error && failure?.code === "unreachable" && announce());
+
+/** Runs a change, one at a time for each control, and announces the sentence that it returns, if any. */
+export async function perform(control, change, fail = report) {
   // A disabled control would lose the focus.
   if (control.ariaDisabled) return;
   control.ariaDisabled = "true";
   try {
-    announce(html("p", {}, await change()), 5);
+    announce(await change());
     poll();
   } catch (error) {
     fail(error);
@@ -28,7 +39,8 @@ export async function perform(control, change, fail = (error) => announce(proble
   }
 }
 
-function confirmed(question, verb) {
+/** Resolves to whether the user answers a question with the verb. */
+export function confirmed(question, verb) {
   return new Promise((resolve) => {
     const close = () => {
       dialog.remove();

@@ -20,9 +20,10 @@ export class Failure extends Error {
 const unreachable = () =>
   new Failure({ code: "unreachable", message: "The daemon does not answer.", hint: "Check that 'percolator serve' is running." });
 
-/** A query string, with its question mark, of the parameters that have a value. */
+/** A query string, with its question mark, of the parameters that have a value. An array repeats its name. */
 export function query(parameters = {}) {
-  const text = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)).toString();
+  const pairs = Object.entries(parameters).filter(([, value]) => value).flatMap(([name, value]) => [value].flat().map((item) => [name, item]));
+  const text = new URLSearchParams(pairs).toString();
   return text && `?${text}`;
 }
 

@@ -20,6 +20,9 @@ export const time = (stamp) => (stamp ? html("time", { datetime: stamp }, clock.
 /** A word, such as a state, in that word's colour. */
 export const badge = (word) => html("span", { class: "badge", "data-tone": word }, word);
 
+/** A page's state. One that shows an earlier answer is not called ok. */
+export const stateBadge = ({ state, stale }) => (stale ? [state !== "ok" && [badge(state), " "], badge("stale")] : badge(state));
+
 /** A key with its letters of other scripts decoded. What is ASCII, unseen or not UTF-8 stays encoded, so that it cannot mislead. */
 export const readable = (url) =>
   url.replace(/%[c-f][0-9a-f](%[89ab][0-9a-f]){1,3}/gi, (encoded) => {

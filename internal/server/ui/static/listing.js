@@ -23,7 +23,7 @@ export function deferred(load) {
 }
 
 /** What in the status moves when a list may have. */
-const version = ({ cursor, pages, sites, jobs }) => JSON.stringify([cursor, pages, sites.map((site) => site.seeds), jobs]);
+const version = ({ cursor, pages, sites, jobs }) => JSON.stringify([cursor, pages, sites.map((site) => [site.seeds, site.cause]), jobs]);
 
 /** A notice that appears once the index is no longer as it is now. */
 async function staleNotice(signal) {

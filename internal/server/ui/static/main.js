@@ -6,6 +6,7 @@ import { heading, problem } from "./parts.js";
 import { currentRoute, restoreScroll, route } from "./routes.js";
 import { poll, watch } from "./status.js";
 import { diffs } from "./views/diffs.js";
+import { concerns } from "./views/health.js";
 import { markdown, pageHistory } from "./views/history.js";
 import { overview } from "./views/overview.js";
 import { page } from "./views/page.js";
@@ -13,9 +14,10 @@ import { pages } from "./views/pages.js";
 import { loadReports } from "./views/report.js";
 import { search } from "./views/search.js";
 import { seeds } from "./views/seeds.js";
+import { site } from "./views/site.js";
 
 // A view takes its parameters, and a signal that aborts when it is left.
-const views = new Map(Object.entries({ "": overview, seeds, pages, page, search, diffs, history: pageHistory, markdown }));
+const views = new Map(Object.entries({ "": overview, seeds, site, pages, page, search, diffs, history: pageHistory, markdown }));
 const unknown = () => heading("No such view", html("a", { href: "#/" }, "Go to the overview"));
 const loading = () => heading("Loading…");
 
@@ -80,6 +82,8 @@ watch(({ status, error }) => {
   main.hidden = error?.code === "unauthorized";
   const activity = main.hidden ? "logged out" : error ? "offline" : status.busy ? "working" : "idle";
   update(document.getElementById("activity"), badge(activity));
+  const due = status && !main.hidden ? concerns(status) : 0;
+  update(document.getElementById("concerns"), due > 0 && html("a", { class: "badge", "data-tone": "failing", href: "#/" }, `${due} need${due === 1 ? "s" : ""} attention`));
   update(document.getElementById("connection"), error && problem(explanations[error.code] ?? error));
   if (failed && !error) for (const button of main.querySelectorAll(".again")) button.click();
   failed = Boolean(error);

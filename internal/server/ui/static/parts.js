@@ -2,6 +2,7 @@
 
 import { address } from "./api.js";
 import { html } from "./dom.js";
+import { none } from "./format.js";
 import { reload, route } from "./routes.js";
 
 export const heading = (title, summary, ...actions) =>
@@ -16,6 +17,8 @@ export const columns = (...cards) => html("div", { class: "columns" }, cards);
 export const empty = (...text) => html("p", { class: "empty" }, text);
 
 export const aside = (text) => text && html("div", { class: "aside" }, text);
+
+export const facts = (pairs) => html("dl", {}, Object.entries(pairs).map(([term, value]) => [html("dt", {}, term), html("dd", {}, value ?? none)]));
 
 export const problem = ({ message, hint }, ...actions) =>
   html("div", { class: "problem", role: "alert" }, html("strong", {}, message), hint && html("p", {}, hint), actions);

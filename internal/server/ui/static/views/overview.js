@@ -3,11 +3,12 @@
 import { action } from "../actions.js";
 import { list, post } from "../api.js";
 import { html, update } from "../dom.js";
-import { badge, count, number, states, sum, time } from "../format.js";
+import { count, number, states, sum } from "../format.js";
 import { deferred } from "../listing.js";
 import { aside, card, columns, empty, heading, table } from "../parts.js";
 import { route } from "../routes.js";
 import { watch } from "../status.js";
+import { attention, jobsTable, sitesTable } from "./health.js";
 import { pipeline } from "./pipeline.js";
 import { seedForm } from "./seedform.js";
 
@@ -56,30 +57,6 @@ function parkedRows({ parked, observers }) {
     html("div", { class: "foot" }, `${count(sum(observers.map((o) => o.parked)), "row")} set aside after failing again and again`, action("Retry all", retry)));
 }
 
-function sitesTable({ sites, more_sites }) {
-  if (sites.length === 0) return empty("No sites yet. Add a seed to start a crawl.");
-  const name = (site) => [site.name, aside(site.budget_spent && `Its budget of ${count(site.settings.max_pages, "page")} is spent.`)];
-  return [
-    table([
-      { title: "Site", wide: true, cell: name },
-      { title: "Ok", numeric: true, cell: (site) => number(site.pages.ok) },
-      { title: "Pending", numeric: true, cell: (site) => number(site.pages.pending) },
-      { title: "Broken", numeric: true, cell: (site) => number(site.pages.broken) },
-      { title: "Unverified", numeric: true, cell: (site) => number(site.pages.unverified) },
-    ], sites),
-    aside(more_sites && `These are the first ${sites.length} sites.`),
-  ];
-}
-
-function jobsTable({ jobs }) {
-  if (jobs.length === 0) return empty("No jobs yet.");
-  return table([
-    { title: "Job", cell: (job) => html("span", { title: job.id }, job.kind) },
-    { title: "Started", cell: (job) => time(job.started) },
-    { title: "State", cell: (job) => badge(job.ended ? "settled" : "working") },
-  ], jobs);
-}
-
 export function overview(_, signal) {
   const live = (id, draw) => {
     const box = html("div", { id });
@@ -93,11 +70,13 @@ export function overview(_, signal) {
   const refresh = action("Refresh all", () => post("refresh").then(() => "Refreshing every site"));
   return [
     heading("Overview", "The index as it is now.", refresh),
-    seedForm(signal),
-    live("figures", figures),
+    card("Needs attention", live("attention", attention)),
     live("parked", parkedRows),
+    seedForm(),
+    live("figures", figures),
+    card("Sites", live("sites", sitesTable)),
+    card("Jobs", live("jobs", jobsTable)),
     columns(card("Pages by state", live("states", byState)), card("Pages in scope by depth", live("depths", byDepth))),
-    columns(card("Sites", live("sites", sitesTable)), card("Jobs", live("jobs", jobsTable))),
     card("Pipeline", deferred(picture), aside("An arc leads from a stage to each one that it gives work. One run can take many changes.")),
   ];
 }

@@ -1,13 +1,13 @@
 // The search for pages.
 
 import { list } from "../api.js";
-import { badge, number, pageLink, states } from "../format.js";
+import { number, pageLink, stateBadge, states } from "../format.js";
 import { batch, listing } from "../listing.js";
 import { aside, card, csvLink, field, filter, heading, input, select } from "../parts.js";
 
 const layout = [
-  { title: "Page", wide: true, cell: (p) => [pageLink(p.url), aside(p.title || p.reason)] },
-  { title: "State", cell: (p) => badge(p.state) },
+  { title: "Page", wide: true, cell: (p) => [pageLink(p.url), aside(p.stale ? p.reason : p.title || p.reason)] },
+  { title: "State", cell: stateBadge },
   { title: "Depth", numeric: true, cell: (p) => number(p.depth) },
   { title: "Inlinks", numeric: true, cell: (p) => number(p.inlinks) },
   { title: "Outlinks", numeric: true, cell: (p) => number(p.outlinks) },

@@ -1,28 +1,17 @@
 // The form that adds a seed.
 
 import { perform } from "../actions.js";
-import { get, post } from "../api.js";
+import { post } from "../api.js";
 import { html, update } from "../dom.js";
 import { count } from "../format.js";
-import { aside, card, field, input, problem, select } from "../parts.js";
-import { afterJob } from "../status.js";
-
-const unset = ["", ""];
-const choice = (name) => select(name, [unset, ["true", "Yes"], ["false", "No"]]);
+import { aside, card, field, input, problem } from "../parts.js";
+import { agreed, alteredSettings, settingsFields } from "./settings.js";
 
 const options = () =>
   html("details", {},
     html("summary", {}, "Options"),
-    html("div", { class: "options" },
-      field("Scope", select("scope", [unset, ["dir", "Directory"], ["host", "Host"], ["domain", "Domain"]])),
-      field("Maximum depth", input("max_depth", { type: "number", min: -1 })),
-      field("Maximum pages", input("max_pages", { type: "number", min: 0 })),
-      field("Include (regular expression)", input("include")),
-      field("Exclude (regular expression)", input("exclude")),
-      field("Read sitemaps", choice("sitemaps")),
-      field("Check external links", choice("check_external")),
-      field("Check images, scripts and styles", choice("check_assets"))),
-    aside("A blank option keeps what the site has. A new site covers the seed's host, with no page limit and no extra checks."));
+    settingsFields(),
+    aside("A list has one item a line. A blank option keeps what the site has. A new site covers the seed's host, with no page limit and no extra checks."));
 
 const startsURL = /^(https?:\/\/|localhost\b|[^\s/]+\.[^\s/]+\/)/i;
 const inPath = /[^/]\/.*[^/]$/;
@@ -37,24 +26,19 @@ function split(text) {
   return urls;
 }
 
-/** The form, in a card. It calls added once a seed is durable. */
-export function seedForm(signal, added) {
+/** The form, in a card. It calls added with the job, once the seeds are durable. */
+export function seedForm(added) {
   const failure = html("div");
   const button = html("button", { class: "primary" }, "Add seed");
-  const reportFailures = async ({ id }, refused) => {
-    const { failures } = await get("wait", { job: id }, signal);
-    update(failure, refused, failures?.map(({ url, reason }) => problem({ message: `${url} could not be fetched.`, hint: reason })));
-  };
   const fail = ({ message }) => update(failure, problem({ message }));
   const add = async () => {
     update(failure);
-    const { url, ...settings } = Object.fromEntries(new FormData(form));
-    const { job, rejections } = await post("ingest", split(url).map((url) => ({ url })), settings);
-    const refused = rejections.map(({ reason }) => problem({ message: reason }));
-    update(failure, refused);
-    afterJob(job, signal, () => reportFailures(job, refused).catch(fail));
+    const [urls, given] = [split(form.elements.url.value), alteredSettings(form)];
+    if (!(await agreed(urls, given, "Add seed"))) return null;
+    const { job, rejections } = await post("ingest", urls.map((url) => ({ url })), given);
+    update(failure, rejections.map(({ reason }) => problem({ message: reason })));
     form.reset();
-    added?.();
+    added?.(job);
     // What was typed may hold a password.
     return `Added ${count(job.targets, "seed")}`;
   };
@@ -62,7 +46,7 @@ export function seedForm(signal, added) {
     event.preventDefault();
     perform(button, add, fail);
   };
-  const form = html("form", { id: "add-seed", submit },
+  const form = html("form", { id: "add-seed", submit, input: () => update(failure) },
     html("div", { class: "row" },
       field("Seed URL", input("url", { required: true, inputmode: "url", placeholder: "https://example.com/" })), button),
     options(), failure);

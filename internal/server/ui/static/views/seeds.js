@@ -2,15 +2,32 @@
 
 import { action } from "../actions.js";
 import { post } from "../api.js";
-import { html } from "../dom.js";
-import { pageLink } from "../format.js";
+import { html, update } from "../dom.js";
+import { badge, pageLink, readable } from "../format.js";
 import { fromStart, listing } from "../listing.js";
-import { card, heading } from "../parts.js";
+import { aside, card, heading } from "../parts.js";
+import { afterJob, watch } from "../status.js";
+import { health, siteLink } from "./health.js";
 import { seedForm } from "./seedform.js";
 
 export function seeds(_, signal) {
   const box = html("div", { tabindex: -1 });
   const reload = () => box.replaceChildren(listing(layout, "No seeds yet. Add one to start a crawl.", fromStart("seeds", {}, { signal }), signal));
+  const follow = (job) => afterJob(job, signal, reload);
+  const refresh = async (url) => {
+    follow(await post("refresh", { site: url }));
+    return `Refreshing the site of ${readable(url)}`;
+  };
+  const state = ({ site, failure }) => {
+    if (failure) return [badge("failing"), aside(failure)];
+    const cell = html("div");
+    watch(({ status }) => {
+      const listed = status?.sites.find(({ name }) => name === site);
+      // A failing site may owe that to another of its seeds.
+      update(cell, listed && [health(listed, status.jobs), aside(listed.cause)]);
+    }, signal);
+    return cell;
+  };
   const forget = async (url) => {
     await post("forget", { urls: [url] });
     reload();
@@ -18,13 +35,18 @@ export function seeds(_, signal) {
     return `Forgot ${url}`;
   };
   const actions = ({ url }) => html("div", { class: "actions" },
-    action("Refresh site", () => post("refresh", { site: url }).then(() => `Refreshing the site of ${url}`), { subject: url }),
+    action("Refresh site", () => refresh(url), { subject: url }),
     action("Forget", () => forget(url), { subject: url, question: `Forget ${url}? The pages that only it leads to become orphans.` }));
   const layout = [
     { title: "Seed", wide: true, cell: (seed) => pageLink(seed.url) },
-    { title: "Site", wide: true, cell: (seed) => seed.site },
+    { title: "Site", wide: true, cell: (seed) => siteLink({ name: seed.site, seed: seed.url }) },
+    { title: "State", wide: true, cell: state },
     { title: "Actions", cell: actions },
   ];
+  const added = (job) => {
+    reload();
+    follow(job);
+  };
   reload();
-  return [heading("Seeds", "Where crawls start. Adding a known seed again changes its site's options."), seedForm(signal, reload), card(null, box)];
+  return [heading("Seeds", "Where crawls start. A site's link leads to its settings."), seedForm(added), card(null, box)];
 }
