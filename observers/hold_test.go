@@ -90,6 +90,20 @@ func TestOutageHoldsTheSite(t *testing.T) {
 	}
 }
 
+func TestHeldAnswerEndsAFailure(t *testing.T) {
+	site, r := Start(t)
+	tree(site, "/")
+	r.Ingest(site.URL + "/")
+	site.Override(answerAll(testsite.Page{Status: 500}))
+	r.Refresh()
+	Equal(t, "stale after a 500", r.Page(site.URL+"/").Stale, true)
+	site.Override(outages["every page is a 404"])
+	r.Refresh()
+	Equal(t, "held", isHeld(r), true)
+	Equal(t, "reason", r.Page(site.URL+"/").Reason, "")
+	r.Verify()
+}
+
 func TestHeldSiteStillObeysRobots(t *testing.T) {
 	site, r := Start(t)
 	tree(site, "/")

@@ -139,7 +139,7 @@ func describeBudgets(r percolator.Reader, site sites.Site, traps []Trap) string 
 		causes = append(causes, "the --max-pages budget is spent, so a fresh crawl may take other pages")
 	}
 	for _, trap := range traps[:min(len(traps), named)] {
-		causes = append(causes, fmt.Sprintf("URLs like %s bring nothing new, so %d were skipped", trap.Family, trap.Skipped))
+		causes = append(causes, fmt.Sprintf("URLs like %s bring nothing new, so the crawl skipped %d", trap.Family, trap.Skipped))
 	}
 	if len(traps) > 0 {
 		causes = append(causes, "--no-trap-budget lifts the budget")

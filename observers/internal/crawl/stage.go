@@ -84,6 +84,9 @@ func (c *Crawler) stage(tx *percolator.Tx, r *result, old page.Response, v *page
 	}
 	stagedAt(node).Set(tx, site, entry)
 	tx.Set(stagedBodies.At(node), r.packed)
+	if !v.Failure.Lasting {
+		v.Failure = page.Failure{} // it has answered
+	}
 	v.StagedIn, v.Due = site, c.retryTime(later(entry.since, now.Add(-heldRetry)), time.Time{}, now)
 	if r.isSeed && !review.open() && isLargeLoss(tx.Snapshot, size, h.roots(node)) {
 		review.suspect = true
