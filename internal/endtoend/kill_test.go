@@ -88,11 +88,12 @@ func (k *killer) round(editor *testsite.Editor, twoPhase bool) {
 	k.refresh += k.interruptJob("refresh")
 	check(want)
 
-	k.backfill += k.interruptChore(k.strikeObserversOff, k.backlog, 0)
+	k.dropExtract()
+	k.backfill += k.interruptOpen()
 	check(want)
 
 	if twoPhase {
-		k.collection += k.interruptChore(func() { want = edit(); k.refreshWithoutCollecting(seed) }, k.garbage, time.Second)
+		k.collection += k.interruptCollection(func() { want = edit(); k.refreshWithoutCollecting(seed) })
 		check(want)
 	}
 }
@@ -169,24 +170,24 @@ func (k *killer) interruptJob(args ...string) (kills int) {
 	return kills
 }
 
-// interruptChore kills daemons while they do what provoke leaves them, which they
-// begin after a delay. A kill counts if the work left has changed and is not none.
-func (k *killer) interruptChore(provoke func(), left func() int, delay time.Duration) (kills int) {
+// interruptCollection kills daemons while they collect the garbage that provoke
+// leaves them. A kill counts if what is left has changed and is not none.
+func (k *killer) interruptCollection(provoke func()) (kills int) {
 	for tries, before := 0, 0; kills < pick(1, 3); tries++ {
 		if tries == 40 {
 			k.t.Fatal("no kill fell in the middle of the work")
 		}
 		if before == 0 {
 			provoke()
-			before = left()
+			before = k.garbage()
 		}
 		d := k.serve()
-		enough, deadline := k.logged()+1<<10+k.rand.Int64N(40<<10), time.Now().Add(delay+3*time.Second)
+		enough, deadline := k.logged()+1<<10+k.rand.Int64N(40<<10), time.Now().Add(4*time.Second)
 		await(k.t, "the moment to kill", func() bool { return k.logged() >= enough || time.Now().After(deadline) })
 		if !d.kill() {
 			k.t.Fatalf("the daemon ended by itself: %s", &d.stderr)
 		}
-		if after := left(); after == 0 || after == before {
+		if after := k.garbage(); after == 0 || after == before {
 			before = 0
 		} else {
 			kills, before = kills+1, after
@@ -211,20 +212,30 @@ func (ix index) withStore(use func(*pebblestore.Store)) {
 	use(st)
 }
 
-// strikeObserversOff makes the next command begin a backfill of every observer.
-func (ix index) strikeObserversOff() {
+// dropExtract makes the next command read every stored body again as it opens the index.
+func (ix index) dropExtract() {
 	ix.withStore(func(st *pebblestore.Store) {
 		db, err := percolator.Open(ix.t.Context(), st)
 		must(ix.t, err)
+		must(ix.t, db.DropObserver(ix.t.Context(), "extract"))
 		must(ix.t, db.Close())
 	})
 }
 
-func (ix index) backlog() (notifications int) {
-	for _, o := range ask[observers.Status](ix, "status")[0].Observers {
-		notifications += o.Backlog
+// interruptOpen kills a query after ever more writes, until one gets through the work of opening.
+func (ix index) interruptOpen() (kills int) {
+	for bytes := 4 << 10; ; kills, bytes = kills+1, bytes+bytes/2 {
+		p := ix.start("status")
+		await(ix.t, "the moment to kill", func() bool { return !p.running() || p.written() >= bytes })
+		if p.kill() {
+			continue
+		}
+		p.succeed()
+		if kills < 2 {
+			ix.t.Errorf("opening was killed only %d times", kills)
+		}
+		return kills
 	}
-	return notifications
 }
 
 // refreshWithoutCollecting makes many pages a job of their own too, for the sake of many commits.
@@ -291,16 +302,15 @@ func TestKillLeavesALockThatTheNextReaderResolves(t *testing.T) {
 	ix.check(freshExport(t, seed))
 }
 
-func TestWaitFinishesABackfill(t *testing.T) {
+func TestAQueryFinishesABackfill(t *testing.T) {
 	site := testsite.New(t)
 	testsite.Generate(site, 1, killedPages, 5)
 	ix := newIndex(t)
 	ix.run("ingest", site.URL+"/")
-	ix.strikeObserversOff()
-	if ix.backlog() == 0 {
-		t.Fatal("no backfill began")
-	}
-	if ix.run("wait"); ix.backlog() != 0 {
-		t.Error("wait left work undone")
+	ix.dropExtract()
+	for _, o := range ask[observers.Status](ix, "status")[0].Observers {
+		if o.Backlog > 0 || o.Name == "extract" && o.Runs == 0 {
+			t.Errorf("after opening: %+v", o)
+		}
 	}
 }

@@ -5,7 +5,6 @@ package endtoend
 import (
 	"bytes"
 	"encoding/json"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -117,23 +116,6 @@ func (u upgrade) check(said map[string]string, flags ...string) {
 	}
 }
 
-// interruptOpen kills a command after ever more writes, until one gets to the end.
-func (u upgrade) interruptOpen() {
-	random := rand.New(rand.NewPCG(1, 0))
-	for kills, bytes := 0, 4<<10; ; kills, bytes = kills+1, bytes+bytes/4+random.IntN(bytes/2) {
-		p := u.now.start("status")
-		await(u.now.t, "the moment to kill", func() bool { return !p.running() || p.written() >= bytes })
-		if !p.kill() {
-			p.succeed()
-			u.now.t.Logf("%d kills", kills)
-			if kills < 2 {
-				u.now.t.Errorf("the migration was killed only %d times", kills)
-			}
-			return
-		}
-	}
-}
-
 func TestUpgradeFromFirstRelease(t *testing.T) {
 	t.Parallel()
 	r := buildRelease(t, firstRelease)
@@ -147,7 +129,7 @@ func TestUpgradeFromFirstRelease(t *testing.T) {
 		t.Run("killed migration, "+commit, func(t *testing.T) {
 			u := r.upgrade(t, "COMMIT="+commit)
 			said := u.fill()
-			u.interruptOpen()
+			u.now.interruptOpen()
 			u.check(said)
 		})
 	}
@@ -180,7 +162,7 @@ func TestUpgradeFromFirstRelease(t *testing.T) {
 		if !interrupted {
 			t.Fatalf("the crawl ended by itself:\n%s", &crawl.stderr)
 		}
-		u.interruptOpen()
+		u.now.interruptOpen()
 		u.now.run("wait")
 		u.now.check(freshExport(t, u.seed))
 		u.now.checkFeed()
