@@ -309,6 +309,20 @@ func TestForgottenPagesLeaveNoTrace(t *testing.T) {
 	})
 }
 
+func TestOnlyOrphansAreCountedAndDeleted(t *testing.T) {
+	site, r := Start(t)
+	site.Link("/", "/secret")
+	site.Link("/secret", "/behind")
+	site.Link("/behind")
+	r.Ingest(site.URL + "/")
+	r.IngestWith(observers.Settings{Exclude: &[]string{"secret"}}, site.URL+"/")
+	n, err := r.Index.CountOrphans(r.Ctx, site.URL)
+	r.Must(err)
+	Equal(t, "counted", n, 1)
+	Equal(t, "deleted", r.Wait(r.Index.ForgetOnlyOrphans(r.Ctx, site.URL)).Job.Targets, 1)
+	Equal(t, "excluded pages left", r.Wait(r.Index.ForgetOrphans(r.Ctx, site.URL)).Job.Targets, 1)
+}
+
 func TestFailedSeedIsAskedWhenAddedAgain(t *testing.T) {
 	site, r := StartWith(t, observers.Options{Fetch: oneTry})
 	site.Link("/")

@@ -159,6 +159,12 @@ func (h *history) round() {
 		h.edit()
 		h.changeSeeds()
 	}
+	if seeds := slices.Sorted(maps.Keys(h.seeds)); len(seeds) > 0 && h.rand.IntN(3) == 0 {
+		key := pick(h.rand, seeds...)
+		h.T.Log("stop", key)
+		h.Started(h.Index.Stop(h.Ctx, key))
+		h.dawdle()
+	}
 	if h.rand.IntN(4) == 0 && h.Disk != nil {
 		h.T.Log("cut the power")
 		h.CutPower()
