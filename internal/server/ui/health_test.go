@@ -24,6 +24,7 @@ import (
 
 // knowNoHosts replaces the resolver, for a test, with one in memory that denies every name.
 func knowNoHosts(t *testing.T) {
+	t.Setenv("NO_PROXY", "*") // a proxy would resolve the names itself
 	system := net.DefaultResolver
 	t.Cleanup(func() { net.DefaultResolver = system })
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
@@ -227,9 +228,9 @@ func TestPageTellsHowSitesStand(t *testing.T) {
 	b.types("[name=url]", "https://nowhere.test/ "+misnamed+"\r")
 	settle()
 	b.sees("#concerns", "2 need attention")
-	b.sees("#attention", "certificate")
+	b.sees("#attention", "the certificate is for another host")
 	b.visit("#/seeds")
-	b.until(`/nowhere.test\/failing.*host/.test(document.querySelector("tbody").textContent)`)
+	b.sees("tbody tr:last-child", "no such host")
 	b.visit("#/changes?site=" + url.QueryEscape("https://nowhere.test/"))
 	b.sees("main", "No change matches")
 
@@ -240,4 +241,13 @@ func TestPageTellsHowSitesStand(t *testing.T) {
 		b.until("document.documentElement.scrollWidth <= document.documentElement.clientWidth /* %s */", route)
 	}
 	b.staysClean(d.url)
+
+	t.Log("a failed action's message follows to other views, and goes with its cause")
+	d.stop()
+	b.press("#state", "Refresh")
+	b.sees("#notice", "The daemon does not answer")
+	b.visit("#/")
+	b.sees("#notice", "Dismiss")
+	d.start(t)
+	b.counts("#notice *", 0)
 }

@@ -12,7 +12,10 @@ import { seedForm } from "./seedform.js";
 
 export function seeds(_, signal) {
   const box = html("div", { tabindex: -1 });
-  const reload = () => box.replaceChildren(listing(layout, "No seeds yet. Add one to start a crawl.", fromStart("seeds", {}, { signal }), signal));
+  const reload = () => {
+    if (box.contains(document.activeElement)) box.focus({ preventScroll: true });
+    box.replaceChildren(listing(layout, "No seeds yet. Add one to start a crawl.", fromStart("seeds", {}, { signal }), signal));
+  };
   const follow = (job) => afterJob(job, signal, reload);
   const refresh = async (url) => {
     follow(await post("refresh", { site: url }));
@@ -20,7 +23,7 @@ export function seeds(_, signal) {
   };
   const state = ({ site, failure }) => {
     if (failure) return [badge("failing"), aside(failure)];
-    const cell = html("div");
+    const cell = html("span");
     watch(({ status }) => {
       const listed = status?.sites.find(({ name }) => name === site);
       // A failing site may owe that to another of its seeds.

@@ -17,6 +17,7 @@ const state = (site, jobs) => [
     State: [health(site, jobs), cause(site)],
     Seeds: number(site.seeds),
     Pages: Object.entries(site.pages).filter(([, n]) => n > 0).map(([name, n]) => `${number(n)} ${name}`).join(", ") || null,
+    "Stale pages": number(site.stale),
     Traps: site.traps?.length ? site.traps.map((trap) => html("div", {}, `${trap.family}: ${count(trap.skipped, "URL")} skipped`)) : null,
   }),
   siteActions(site, jobs),

@@ -46,7 +46,7 @@ export function view({ site = "", after = "", kind = "", what = "" }, signal) {
     card(null,
       filter("changes", "Filter",
         siteField(site, signal),
-        field("After", input("after", { value: after, placeholder: "2026-03-01, 24h or a mark" })),
+        field("After", input("after", { value: after, placeholder: "Date, 24h or mark" })),
         field("Kind", menu("kind", kinds, kind)),
         field("Edits of", menu("what", parts, what))),
       listing(layout, site || after || kind || what ? "No change matches." : "No changes yet.", read, signal)),
