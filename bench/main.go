@@ -49,6 +49,7 @@ var parts = []part{
 	// Last, since a child's peak memory starts from that of this process.
 	{"records", (*bench).records},
 	{"transactions", (*bench).transactions},
+	{"orders", (*bench).orders},
 }
 
 // short has the rows that a change to the crawl or the engine is most likely to move.

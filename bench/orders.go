@@ -18,8 +18,6 @@ import (
 	"example.com/percolator/store/pebblestore"
 )
 
-func init() { parts = append(parts, part{"orders", (*bench).orders}) }
-
 // The pipeline of examples/orders. At first order i is customer i/10's, and customer i is in region i%regions.
 const ordersEach, regions = 10, 50
 
