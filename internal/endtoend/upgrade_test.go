@@ -9,9 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"example.com/percolator/internal/testsite"
 	"example.com/percolator/store/mongostore/mongotest"
@@ -74,33 +77,38 @@ func (u upgrade) fill(flags ...string) map[string]string {
 	u.old.run("refresh")
 	said := map[string]string{}
 	for _, query := range []string{"export pages", "export links", "changes", "orphans"} {
-		if said[query] = u.old.run(strings.Fields(query + " --json")...); said[query] == "" {
-			u.old.t.Fatalf("%s gave nothing to compare", query)
-		}
+		said[query] = u.old.run(strings.Fields(query + " --json")...)
 	}
 	u.site.TakeTraffic()
 	return said
 }
 
-// check compares the fields that the records had then, and goes on to use the index.
+// stillSays compares the fields that a query's records had in an earlier release.
+func (ix index) stillSays(query, answer string) {
+	t := ix.t
+	t.Helper()
+	then, now := slices.Collect(strings.Lines(answer)), slices.Collect(strings.Lines(ix.run(strings.Fields(query+" --json")...)))
+	if len(now) != len(then) || len(then) == 0 {
+		t.Fatalf("%s gives %d records, and gave %d", query, len(now), len(then))
+	}
+	for i := range then {
+		var was, is map[string]json.RawMessage
+		must(t, json.Unmarshal([]byte(then[i]), &was))
+		must(t, json.Unmarshal([]byte(now[i]), &is))
+		for field, value := range was {
+			if !bytes.Equal(is[field], value) {
+				t.Fatalf("%s: %s differs in\n%swhich was\n%s", query, field, now[i], then[i])
+			}
+		}
+	}
+}
+
+// check compares the index with what it said, and goes on to use it.
 func (u upgrade) check(said map[string]string, flags ...string) {
 	t := u.now.t
 	t.Helper()
 	for query, answer := range said {
-		then, now := strings.Split(answer, "\n"), strings.Split(u.now.run(strings.Fields(query+" --json")...), "\n")
-		if len(now) != len(then) {
-			t.Fatalf("%s gives %d records, and gave %d", query, len(now)-1, len(then)-1)
-		}
-		for i := range len(then) - 1 {
-			var was, is map[string]json.RawMessage
-			must(t, json.Unmarshal([]byte(then[i]), &was))
-			must(t, json.Unmarshal([]byte(now[i]), &is))
-			for field, value := range was {
-				if !bytes.Equal(is[field], value) {
-					t.Fatalf("%s: %s differs in\n%s\nwhich was\n%s", query, field, now[i], then[i])
-				}
-			}
-		}
+		u.now.stillSays(query, answer)
 	}
 	if asked := u.site.TakeTraffic().Requests; len(asked) > 0 {
 		t.Errorf("the migration asked for %d URLs", len(asked))
@@ -212,4 +220,23 @@ func (r release) testExamples(t *testing.T) {
 	want(dir, "wordladder", "card", "path", "cold", "warm")
 	want(dir, "wordladder", "", "remove", "card")
 	want(dir, "wordladder", "word", "path", "cold", "warm")
+}
+
+// formatTwo was written on both commit paths, with every feature started. It is
+// never regenerated: a change that fails this test needs a migration.
+const formatTwo = "../../observers/testdata/format-2"
+
+func TestFormatTwoOpensWhole(t *testing.T) {
+	t.Parallel()
+	answers, err := txtar.ParseFile(filepath.Join(formatTwo, "answers.txtar"))
+	must(t, err)
+	copied, restored := newIndex(t), newIndex(t)
+	must(t, os.CopyFS(filepath.Join(copied.dir, "store"), os.DirFS(filepath.Join(formatTwo, "store"))))
+	restored.run("restore", filepath.Join(formatTwo, "index.backup"))
+	for _, ix := range []index{copied, restored} {
+		for _, answer := range answers.Files {
+			ix.stillSays(answer.Name, string(answer.Data))
+		}
+		ix.run("verify")
+	}
 }
