@@ -63,7 +63,7 @@ func TestAnswers(t *testing.T) {
 
 	wantContains(t, d.ok("GET /v1/export/pages?format=csv", ""), ",'=cmd(),")
 	wantContains(t, d.ok("GET /v1/broken?format=csv", ""), "/gone,page,404,", "/,'@gone,")
-	wantContains(t, d.ok("GET /v1/changes?format=csv", ""), "cursor,time,url,kind,to\n1,")
+	wantContains(t, d.ok("GET /v1/changes?format=csv", ""), "cursor,time,url,kind,to,what,job\n1,")
 	wantContains(t, d.ok("GET /metrics", ""), `percolator_pages{state="ok"} 4`, `percolator_api_requests_total{operation="/v1/wait"} 1`)
 
 	if typed, key := d.ok("GET /v1/fingerprint?url="+strings.TrimPrefix(d.site, "http://"), ""), d.ok("GET /v1/fingerprint?url=SITE/", ""); typed != key {
