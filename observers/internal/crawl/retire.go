@@ -50,6 +50,12 @@ func (c *Crawler) mayBeFoundAgain(tx *percolator.Tx, node string, d decision) bo
 	if !reviews.Get(tx, site).heldSince.IsZero() {
 		return true
 	}
+	if !d.lostAt.IsZero() && hasStaged(tx, site) {
+		// The link may be in one of those answers.
+		requestReview(tx, site, fresh)
+		tx.Notify(retireName, node)
+		return true
+	}
 	giveUp := now.Add(c.Hold)
 	if !d.lostAt.IsZero() {
 		giveUp = d.lostAt.Add(c.Hold)

@@ -105,6 +105,13 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
+func hasStaged(r percolator.Reader, site string) bool {
+	for range r.Scan(percolator.Row(stagedTable, site)) {
+		return true
+	}
+	return false
+}
+
 // unstage drops an answer that waited. The caller stores the visit.
 func unstage(tx *percolator.Tx, node string, v *page.Visit) {
 	stagedAt(node).Delete(tx, v.StagedIn)
