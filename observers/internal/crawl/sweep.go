@@ -162,7 +162,8 @@ func (w sweep) revalidate(tx *percolator.Tx) {
 			return
 		}
 		seen++
-		if d.fetched() {
+		// What the seed's new answer has just let in is being fetched for that.
+		if d.fetched() && (w.force || w.after == 0 || d.admittedAt <= w.after) {
 			w.request(node).send(tx)
 			recheckTarget(tx, node, d)
 		}
