@@ -36,6 +36,7 @@ func (c *Crawler) Migrations() []percolator.Migration {
 		step("clear broken anchors", clearing("broken", func(cell percolator.Cell) bool { return cell.Column == "anchors" })),
 		step("fold inlinks", c.refoldInlinks),
 		step("page states", c.convertStates),
+		step("decisions", decideAgain),
 	)
 }
 
@@ -119,11 +120,22 @@ func (c *Crawler) convertStates(tx *percolator.Tx, from string) (next string, er
 			}
 		}
 		page.Pages.Set(tx, node, p)
-		// Reach adds what decisions have gained, and with that the rest of the state.
-		tx.Notify(reachName, node)
 		tx.Notify(stateName, node)
 	}
 	return next, nil
+}
+
+// decideAgain has reach add what decisions have gained. In an unfinished crawl, some nodes have a decision and no state yet.
+func decideAgain(tx *percolator.Tx, from string) (next string, err error) {
+	seen := 0
+	for node := range decisions.Scan(tx, percolator.Table(page.Table).From(from)) {
+		if seen == sweepStep {
+			return node, nil
+		}
+		seen++
+		tx.Notify(reachName, node)
+	}
+	return "", nil
 }
 
 func (s format1State) convert(node string, summary page.Summary) page.Page {
