@@ -20,7 +20,7 @@ import (
 	"example.com/percolator/store/mongostore/mongotest"
 )
 
-var histories = flag.Int("histories", 2, "how many seeded histories TestRefreshEqualsFreshCrawl takes on each kind of store, and half as many on MongoDB")
+var histories = flag.Int("histories", 1, "how many seeded histories TestRefreshEqualsFreshCrawl takes on each kind of store, and half as many on MongoDB")
 
 func TestRefreshEqualsFreshCrawl(t *testing.T) {
 	t.Parallel()

@@ -31,7 +31,7 @@ func TestVerifyFindsEachDamagedCell(t *testing.T) {
 	}
 	r.WantDamageFound(tables, func(cell percolator.Cell, how Damage) bool {
 		switch name := cell.Table + " " + cell.Column; {
-		case name == "sites job":
+		case name == "sites job", name == "pages repeat": // they follow from the order of events
 			return true
 		case name == "coverage dirs", cell.Table == "origins": // hints are never taken back
 			return how == Copied

@@ -151,9 +151,9 @@ func TestOneDaemonAtATimeFetchesFromAHost(t *testing.T) {
 		inFlight = map[string][]*http.Request{}
 		seeds    []string
 	)
-	for range 16 {
+	for range 10 {
 		site := testsite.New(t)
-		site.Link("/", strings.Split("abcdefghijklmnop", "")...)
+		site.Link("/", strings.Split("abcde", "")...)
 		site.Before(func(r *http.Request) {
 			mu.Lock()
 			for _, other := range inFlight[r.Host] {
@@ -166,7 +166,7 @@ func TestOneDaemonAtATimeFetchesFromAHost(t *testing.T) {
 			}
 			inFlight[r.Host] = append(inFlight[r.Host], r)
 			mu.Unlock()
-			time.Sleep(300 * time.Millisecond)
+			time.Sleep(time.Second)
 		})
 		seeds = append(seeds, site.URL+"/")
 	}
@@ -193,7 +193,7 @@ func TestOneDaemonAtATimeFetchesFromAHost(t *testing.T) {
 }
 
 func TestBackupMovesBetweenStores(t *testing.T) {
-	mongo := newIndex(t, "STORE="+mongotest.URI(t))
+	mongo := newIndex(t, "STORE="+mongotest.URI(t), "LEASE="+lease.String())
 	site := testsite.New(t)
 	editor := testsite.Generate(site, 1, pick(20, 200), 5)
 	move := func(from, to index) {

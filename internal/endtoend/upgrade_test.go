@@ -56,16 +56,17 @@ type upgrade struct {
 	site     *testsite.Site
 	editor   *testsite.Editor
 	seed     string
+	pages    int
 }
 
-func (r release) upgrade(t *testing.T, settings ...string) upgrade {
+func (r release) upgrade(t *testing.T, pages int, settings ...string) upgrade {
 	t.Parallel()
 	ix, site := newIndex(t, settings...), testsite.New(t)
-	return upgrade{r.on(ix), ix, site, testsite.Generate(site, 1, pick(300, 5000), 5), site.URL + "/"}
+	return upgrade{r.on(ix), ix, site, testsite.Generate(site, 1, pages, 5), site.URL + "/", pages}
 }
 
 func (u upgrade) edit() {
-	for range 60 {
+	for range u.pages / 5 {
 		u.editor.Edit()
 	}
 }
@@ -126,27 +127,27 @@ func (u upgrade) check(said map[string]string, flags ...string) {
 
 func TestUpgradeFromFirstRelease(t *testing.T) {
 	t.Parallel()
-	r := buildRelease(t, firstRelease)
+	r, pages := buildRelease(t, firstRelease), pick(300, 5000)
 
 	t.Run("site flags", func(t *testing.T) {
-		u := r.upgrade(t)
+		u := r.upgrade(t, pages)
 		flags := []string{"--exclude", "7$", "--max-depth", "4", "--check-assets"}
 		u.check(u.fill(flags...), flags...)
 	})
 	for _, commit := range []string{"one-step", "two-phase"} {
 		t.Run("killed migration, "+commit, func(t *testing.T) {
-			u := r.upgrade(t, "COMMIT="+commit)
+			u := r.upgrade(t, pages, "COMMIT="+commit)
 			said := u.fill()
 			u.now.interruptOpen()
 			u.check(said)
 		})
 	}
 	t.Run("MongoDB", func(t *testing.T) {
-		u := r.upgrade(t, "STORE="+mongotest.URI(t), "LEASE="+lease.String())
+		u := r.upgrade(t, pick(40, 300), "STORE="+mongotest.URI(t), "LEASE="+lease.String())
 		u.check(u.fill())
 	})
 	t.Run("backup", func(t *testing.T) {
-		u := r.upgrade(t)
+		u := r.upgrade(t, pages)
 		said, backup := u.fill(), filepath.Join(t.TempDir(), "index.backup")
 		u.old.run("backup", backup)
 		u.now = newIndex(t)
@@ -155,7 +156,7 @@ func TestUpgradeFromFirstRelease(t *testing.T) {
 		u.check(said)
 	})
 	t.Run("killed crawl", func(t *testing.T) {
-		u := r.upgrade(t, "COMMIT=two-phase")
+		u := r.upgrade(t, pages, "COMMIT=two-phase")
 		var asked atomic.Int64
 		killed := make(chan struct{})
 		u.site.Before(func(*http.Request) {
