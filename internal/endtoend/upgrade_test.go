@@ -56,17 +56,16 @@ type upgrade struct {
 	site     *testsite.Site
 	editor   *testsite.Editor
 	seed     string
-	pages    int
 }
 
 func (r release) upgrade(t *testing.T, pages int, settings ...string) upgrade {
 	t.Parallel()
 	ix, site := newIndex(t, settings...), testsite.New(t)
-	return upgrade{r.on(ix), ix, site, testsite.Generate(site, 1, pages, 5), site.URL + "/", pages}
+	return upgrade{r.on(ix), ix, site, testsite.Generate(site, 1, pages, 5), site.URL + "/"}
 }
 
 func (u upgrade) edit() {
-	for range u.pages / 5 {
+	for range 60 {
 		u.editor.Edit()
 	}
 }
@@ -143,7 +142,7 @@ func TestUpgradeFromFirstRelease(t *testing.T) {
 		})
 	}
 	t.Run("MongoDB", func(t *testing.T) {
-		u := r.upgrade(t, pick(40, 300), "STORE="+mongotest.URI(t), "LEASE="+lease.String())
+		u := r.upgrade(t, pick(50, 300), "STORE="+mongotest.URI(t), "LEASE="+lease.String())
 		u.check(u.fill())
 	})
 	t.Run("backup", func(t *testing.T) {
