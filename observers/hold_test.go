@@ -104,6 +104,23 @@ func TestHeldAnswerEndsAFailure(t *testing.T) {
 	r.Verify()
 }
 
+func TestRefreshThatEndsAHoldRetiresWhatWaited(t *testing.T) {
+	site, r := StartWith(t, observers.Options{Fetch: oneTry})
+	tree(site, "/")
+	r.Ingest(site.URL + "/")
+	site.Link("/0/", "1", "2", "3", "4")
+	site.Override(only("/1/", testsite.Page{Status: 500}))
+	r.Refresh()
+	r.WantState(site.URL+"/0/0", page.OK, "")
+
+	site.Override(outages["the home page is Maintenance"])
+	r.Refresh()
+	Equal(t, "held", isHeld(r), true)
+	site.Override(nil)
+	r.Refresh()
+	r.WantState(site.URL+"/0/0", page.Orphan, "no seed")
+}
+
 func TestHeldSiteStillObeysRobots(t *testing.T) {
 	site, r := Start(t)
 	tree(site, "/")

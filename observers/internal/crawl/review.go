@@ -264,11 +264,10 @@ func (c *Crawler) confirm(ctx context.Context, site string, nodes []string) erro
 func (c *Crawler) release(ctx context.Context, site string, nodes []string) error {
 	err := c.update(ctx, func(tx *percolator.Tx) {
 		old := reviews.Get(tx, site)
-		r := review{recheckAt: old.recheckAt, lastRecheck: old.lastRecheck}
 		if !old.heldSince.IsZero() {
-			r.recheckAt = time.Now() // for the pages that were lost before the hold began
+			retireLost(tx, site)
 		}
-		reviews.Replace(tx, site, old, r)
+		reviews.Replace(tx, site, old, review{recheckAt: old.recheckAt, lastRecheck: old.lastRecheck})
 	})
 	for len(nodes) > 0 && err == nil {
 		released := 0

@@ -59,6 +59,11 @@ func (w sweep) startOnSite(tx *percolator.Tx, site string) {
 	}
 }
 
+// retireLost has retire look again at a site's pages that wait to be found. It is a refresh for which any past fetch will do.
+func retireLost(tx *percolator.Tx, site string) {
+	sweep{refresh: time.Now(), after: 1}.startOnSite(tx, site)
+}
+
 // askSeedFirst refreshes a site once one of its seeds has answered, which shows most outages before anything is recorded.
 func (w sweep) askSeedFirst(tx *percolator.Tx, site string) {
 	for seed := range sites.SeedsOf(tx, site) {
