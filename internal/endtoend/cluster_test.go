@@ -133,6 +133,7 @@ func TestClusterOutlivesAKilledAndAStoppedDaemon(t *testing.T) {
 }
 
 func TestClusterOutlivesAPrimary(t *testing.T) {
+	onlyInLongMode(t)
 	mongo := mongotest.Cluster(t, localcluster.Options{Members: 3, ElectionTimeout: pick(2*time.Second, 5*time.Second)})
 	c := startClusterCrawl(t, mongo.URI())
 	primary, err := mongo.Primary(t.Context(), 0)

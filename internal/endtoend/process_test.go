@@ -31,6 +31,13 @@ func pick[T any](quick, inLongMode T) T {
 	return quick
 }
 
+// onlyInLongMode skips a test that costs more than continuous integration can spare.
+func onlyInLongMode(t *testing.T) {
+	if !long {
+		t.Skip("skipped: PERCOLATOR_LONG is not 1")
+	}
+}
+
 // patience is how long anything may take before it counts as stuck.
 var patience = pick(4*time.Minute, 15*time.Minute)
 

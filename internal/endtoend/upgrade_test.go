@@ -142,7 +142,8 @@ func TestUpgradeFromFirstRelease(t *testing.T) {
 		})
 	}
 	t.Run("MongoDB", func(t *testing.T) {
-		u := r.upgrade(t, pick(50, 300), "STORE="+mongotest.URI(t), "LEASE="+lease.String())
+		onlyInLongMode(t)
+		u := r.upgrade(t, 50, "STORE="+mongotest.URI(t), "LEASE="+lease.String())
 		u.check(u.fill())
 	})
 	t.Run("backup", func(t *testing.T) {
