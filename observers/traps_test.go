@@ -54,7 +54,7 @@ func TestTrapsEndWithinTheirBudget(t *testing.T) {
 		entrance, family string
 		page             testsite.Page
 	}{
-		"facets in the query": {"/shop?all=1", "facet=*", facets(func(target string, n int) string { return fmt.Sprintf("%s&%cfacet=on", target, 'a'+n) })},
+		"facets in the query": {"/shop?all=1", "/*?", facets(func(target string, n int) string { return fmt.Sprintf("%s&%cfacet=on", target, 'a'+n) })},
 		"facets in the path":  {"/shop/", "/shop/*", facets(func(target string, n int) string { return fmt.Sprintf("%s%cfacet/", target, 'a'+n) })},
 		"calendar": {"/cal/24300/1", "/cal/*", dynamic(func(r *http.Request) testsite.Page {
 			month, day := number(strings.Split(r.URL.Path, "/")[2]), number(strings.Split(r.URL.Path, "/")[3])
