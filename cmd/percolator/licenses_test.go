@@ -24,4 +24,13 @@ func TestEveryLinkedModuleHasItsLicence(t *testing.T) {
 			t.Errorf("%s has no text: %v", module, err)
 		}
 	}
+
+	version, err := exec.Command("go", "list", "-m", "-f", "{{.Version}}", "github.com/klippa-app/go-pdfium").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "go-pdfium " + strings.TrimSpace(string(version)) + ","
+	if notices, err := os.ReadFile(filepath.Join(dir, "pdfium", "README.md")); !strings.Contains(string(notices), want) {
+		t.Errorf("PDFium's notices are not those of %s %v", want, err)
+	}
 }
