@@ -48,7 +48,7 @@ var verify = api.Command[*server.Service, api.None]{
 	Command: "verify",
 	Summary: "Check every derived value against the stored bodies and seeds",
 	Help:    "Recompute every derived value from the stored bodies and seeds, in one snapshot, and print those that differ.",
-	Example: "percolator wait && percolator verify",
+	Example: "percolator wait; percolator verify",
 	Group:   api.GroupOperate,
 	Run: func(ctx context.Context, t api.Terminal, q api.None) error {
 		found, err := server.Verify.Print(ctx, t, q)

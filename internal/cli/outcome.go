@@ -17,7 +17,7 @@ func (a *app) noteTrouble(outcome observers.Outcome) {
 		a.Note("%s: %s", f.URL, api.Inline(f.Reason))
 	}
 	for _, site := range outcome.Sites {
-		if site.Health != observers.Failing { // its seed has been named
+		if site.Health != observers.Failing || outcome.Job == nil { // a job has named its seeds
 			a.Note("%s: %s", site.Name, describeHealth(site))
 		}
 	}
@@ -34,7 +34,7 @@ func describeHealth(site observers.SiteStatus) string {
 	return text
 }
 
-// verdict fails a job that could not do what it was for.
+// verdict fails a job that could not do what it was for. With no job it judges all sites, and no seeds.
 func verdict(outcome observers.Outcome) error {
 	held, stale := 0, 0
 	for _, site := range outcome.Sites {
@@ -45,7 +45,6 @@ func verdict(outcome observers.Outcome) error {
 		}
 	}
 	switch {
-	case outcome.Job == nil:
 	case held > 0:
 		return failed("if the pages are really gone, 'percolator refresh --accept' takes the loss", "%s held", isOrAre(held, "site"))
 	case outcome.Failed > 0:
