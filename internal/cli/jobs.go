@@ -69,8 +69,11 @@ percolator forget --orphans`,
 			if err != nil {
 				return err
 			}
-			if q.Orphans {
-				t.Note("Deleted %s.", api.Count(job.Targets, "orphan"))
+			switch orphans := api.Count(job.Targets-job.Excluded, "orphan"); {
+			case job.Excluded > 0:
+				t.Note("Deleted %s, and what was stored of %s.", orphans, api.Count(job.Excluded, "excluded page"))
+			case q.Orphans:
+				t.Note("Deleted %s.", orphans)
 			}
 			return a.await(ctx, job.ID)
 		},

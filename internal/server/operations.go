@@ -71,21 +71,10 @@ var (
 		},
 	}
 
-	Forget = api.One[*Service, ForgetRequest, observers.Job]{
+	Forget = api.One[*Service, ForgetRequest, Forgotten]{
 		Route:   "POST /v1/forget",
 		Summary: "Remove seeds, or delete the orphans",
-		Answer: func(ctx context.Context, s *Service, q ForgetRequest) (observers.Job, error) {
-			if q.Orphans == (len(q.URLs) > 0) || !q.Orphans && q.Site != "" {
-				return observers.Job{}, api.Invalid("give either urls, or orphans with or without a site")
-			}
-			if q.Orphans && q.KeepExcluded {
-				return s.index.ForgetOnlyOrphans(ctx, string(q.Site))
-			}
-			if q.Orphans {
-				return s.index.ForgetOrphans(ctx, string(q.Site))
-			}
-			return s.index.Forget(ctx, keys(q.URLs))
-		},
+		Answer:  forget,
 	}
 
 	Wait = api.One[*Service, WaitRequest, observers.Outcome]{
