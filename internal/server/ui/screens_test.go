@@ -118,6 +118,7 @@ func TestScreens(t *testing.T) {
 func refusals(b *tab, s *shop) {
 	b.visit("#/diffs?since=before-deploy")
 	b.sees("main .problem", "there is no mark")
+	b.sees("main .problem p", "Marks lists")
 	b.until(`document.querySelector(".moment").value === "before-deploy"`)
 
 	b.visit("#/markdown?url=" + url.QueryEscape(s.URL+"/busy"))

@@ -3,17 +3,22 @@
 // The API's hints are for programs and for the command line.
 const hints = {
   invalid: "Correct it and try again.",
-  not_found: "Pages lists every URL that the index knows.",
   unsettled: "Try again once the index is idle.",
   parked: "The overview lists the parked rows, and can retry them.",
   expired: "That is older than what the index keeps.",
 };
 
+/** Where to look for what was not found, which only the message tells. */
+function whereToLook(message) {
+  if (/https?:\/\//.test(message)) return "Pages lists every URL that the index knows.";
+  return /\bmark\b/.test(message) ? "Marks lists the marks that there are." : null;
+}
+
 /** A failure in the API's shape. The code "unreachable" means that no answer came. */
 export class Failure extends Error {
   constructor({ code, message, hint }) {
     super(message);
-    Object.assign(this, { code, hint: hints[code] ?? hint });
+    Object.assign(this, { code, hint: code === "not_found" ? whereToLook(message) : (hints[code] ?? hint) });
   }
 }
 
