@@ -54,7 +54,8 @@ var verify = api.Command[*server.Service, api.None]{
 		found, err := server.Verify.Print(ctx, t, q)
 		switch {
 		case found > 0 && (err == nil || errors.Is(err, api.ErrOutputClosed)):
-			return failed("restore a backup, or ingest the seeds into a new folder", "found %s", api.Count(found, "difference"))
+			return failed("restore a backup, or ingest the seeds into a new folder; for the search index, deleting cache/search is enough",
+				"found %s", api.Count(found, "difference"))
 		case err == nil:
 			t.Note("No differences.")
 		}

@@ -35,6 +35,7 @@ var Feature = &page.Feature{
 	Operations: []page.Operation{searchText},
 	Erase:      erase,
 	AfterErase: discardIfOutdated,
+	Verify:     verify,
 }
 
 // Request is a search.

@@ -138,6 +138,45 @@ func TestTheIndexIsBuiltAgain(t *testing.T) {
 	}
 }
 
+func TestVerifyChecksTheFiles(t *testing.T) {
+	site, r := Start(t)
+	wantDifferences := func(want ...string) {
+		t.Helper()
+		WantLines(t, site, r.Differences(), func(d page.Difference) string { return filepath.Base(d.URL) + ": " + d.Field }, want...)
+	}
+	crawl(site, r, map[string]string{"/edited": "walrus", "/gone": "seal", "/same": "otter"})
+	wantFound(r, "walrus", "/edited")
+	crawl(site, r, map[string]string{"/edited": "narwhal", "/new": "beluga", "/same": "otter"})
+	r.Must(documents.CatchUp(r.Ctx, r.Index))
+	r.Verify() // being behind is no difference
+
+	// With their records gone from the log, the index takes itself for current.
+	r.Update(func(tx *percolator.Tx) {
+		for _, table := range []string{"documents log", "search relinked"} {
+			for cell := range tx.Scan(percolator.Table(table)) {
+				if strings.HasSuffix(cell.Column, "/same") {
+					continue // it keeps the index's cursor known
+				}
+				tx.Delete(cell)
+			}
+		}
+	})
+	wantDifferences("edited: search entry", "new: search entry", "gone: search entry")
+
+	path := segmentsOf(r)[0]
+	info, err := os.Stat(path)
+	r.Must(err)
+	content, err := os.ReadFile(path)
+	r.Must(err)
+	content[0] ^= 1
+	r.Must(os.WriteFile(path, content, 0o600))
+	r.Must(os.Chtimes(path, info.ModTime(), info.ModTime()))
+	wantDifferences("search: search index")
+
+	r.Must(os.RemoveAll(filepath.Dir(path)))
+	wantFound(r, "narwhal", "/edited")
+}
+
 func TestSearchesRunBesideEditsAndMerges(t *testing.T) {
 	site, r := Start(t)
 	const edits = 20
