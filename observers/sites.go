@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/idna"
+
+	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers/counts"
 	"example.com/percolator/observers/internal/crawl"
 	"example.com/percolator/observers/internal/sites"
@@ -83,6 +86,8 @@ type SiteStatus struct {
 	Hold        *Hold  `json:"hold"`
 	BudgetSpent bool   `json:"budget_spent"` // that of --max-pages, or of a trap
 	Traps       []Trap `json:"traps"`
+	// UnicodeHost is the seed's host with its Punycode decoded, if it has any. It may look like another host.
+	UnicodeHost string `json:"unicode_host,omitzero"`
 }
 
 // Site returns the state of a seed's site, or of the narrowest that has a URL.
@@ -111,6 +116,7 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 	for s.Seed = range sites.SeedsOf(r, site.Name) {
 		break
 	}
+	s.UnicodeHost = unicodeHost(s.Seed)
 	budgets := describeBudgets(r, site, s.Traps)
 	s.BudgetSpent = budgets != ""
 	switch failure := siteFailure(r, site.Name); {
@@ -129,6 +135,17 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 		s.Cause += "; " + budgets
 	}
 	return s
+}
+
+func unicodeHost(key string) string {
+	if !strings.Contains(key, "xn--") {
+		return ""
+	}
+	host := urlkey.Hostname(key)
+	if decoded, err := idna.Display.ToUnicode(host); err == nil && decoded != host {
+		return decoded
+	}
+	return ""
 }
 
 // describeBudgets names the budgets that are spent, and the flags that lift them.

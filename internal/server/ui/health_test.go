@@ -225,13 +225,14 @@ func TestPageTellsHowSitesStand(t *testing.T) {
 
 	t.Log("an unknown host and a wrong certificate are named")
 	misnamed := strings.Replace(home, "127.0.0.1", "localhost", 1)
-	b.types("[name=url]", "https://nowhere.test/ "+misnamed+"\r")
+	b.types("[name=url]", "https://xn--bcher-kva.test/ "+misnamed+"\r")
 	settle()
 	b.sees("#concerns", "2 need attention")
+	b.sees("#sites", "https://xn--bcher-kva.test/ bücher.test")
 	b.sees("#attention", "the certificate is for another host")
 	b.visit("#/seeds")
 	b.sees("tbody tr:last-child", "no such host")
-	b.visit("#/changes?site=" + url.QueryEscape("https://nowhere.test/"))
+	b.visit("#/changes?site=" + url.QueryEscape("https://bücher.test/"))
 	b.sees("main", "No change matches")
 
 	t.Log("it all fits a phone")

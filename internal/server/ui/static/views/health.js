@@ -11,7 +11,10 @@ const covers = (job, name) => job.sites.length === 0 || job.sites.includes(name)
 
 const isBusy = (site, jobs) => jobs.some((job) => !job.ended && covers(job, site.name));
 
-export const siteLink = ({ name, seed }) => html("a", { class: "url", href: route("site", { url: seed }) }, readable(name));
+/** A site's host in its own script. It only ever stands beside the ASCII name, since it may look like another host. */
+export const unicodeHost = (site) => site.unicode_host && [" ", html("bdi", { class: "aside" }, site.unicode_host)];
+
+export const siteLink = (site) => [html("a", { class: "url", href: route("site", { url: site.seed }) }, readable(site.name)), unicodeHost(site)];
 
 /** A site's state. One is not called ok while a job may still find otherwise. */
 export const health = (site, jobs) => badge(site.health === "ok" && isBusy(site, jobs) ? "working" : site.health);

@@ -8,12 +8,12 @@ import { deferred } from "../listing.js";
 import { aside, card, facts, heading, problem } from "../parts.js";
 import { reload } from "../routes.js";
 import { watch } from "../status.js";
-import { cause, health, siteActions } from "./health.js";
+import { cause, health, siteActions, unicodeHost } from "./health.js";
 import { agreed, alteredSettings, settingsFields } from "./settings.js";
 
 const state = (site, jobs) => [
   facts({
-    Site: readable(site.name),
+    Site: [readable(site.name), unicodeHost(site)],
     State: [health(site, jobs), cause(site)],
     Seeds: number(site.seeds),
     Pages: Object.entries(site.pages).filter(([, n]) => n > 0).map(([name, n]) => `${number(n)} ${name}`).join(", ") || null,
