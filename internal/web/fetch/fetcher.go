@@ -57,9 +57,10 @@ type Request struct {
 	Wanted func(key string) bool
 
 	// Render asks for the page as a browser shows it, and Resources are from the last time it did.
-	// A Client ignores both.
+	// Excluded, if set, names those that must not be loaded. A Client ignores all three.
 	Render    bool
 	Resources []Resource
+	Excluded  func(key string) bool
 }
 
 func (r *Request) wanted() bool { return r.Wanted == nil || r.Wanted(r.URL) }

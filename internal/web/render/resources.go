@@ -92,6 +92,13 @@ func (c *resourceCache) check(ctx context.Context, page fetch.Request) (current 
 func (c *resourceCache) get(ctx context.Context, page *fetch.Request, known fetch.Resource, needBody bool) (*resource, error) {
 	same := urlkey.Hostname(known.URL) == urlkey.Hostname(page.URL)
 	req := fetch.Request{URL: known.URL, Named: page.Named && same, IgnoreRobots: page.IgnoreRobots && same, Patient: page.Patient, Since: page.Since}
+	if page.Excluded != nil {
+		if page.Excluded(req.URL) {
+			// The page still lists it, with no content, and so is rendered again if the exclusion is lifted.
+			return &resource{Resource: fetch.Resource{URL: req.URL}, response: fetch.Response{Outcome: fetch.Blocked}}, nil
+		}
+		req.Wanted = func(hop string) bool { return !page.Excluded(hop) }
+	}
 	// What one page may see is never handed to another that may not.
 	id := fmt.Sprint(req.Named, req.IgnoreRobots, " ", req.URL)
 	for ctx.Err() == nil {

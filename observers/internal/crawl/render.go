@@ -1,10 +1,15 @@
 package crawl
 
 import (
+	"context"
 	"crypto/sha256"
+	"slices"
+	"sync"
 
 	"example.com/percolator/internal/web/htmldoc"
+	"example.com/percolator/observers/internal/sites"
 	"example.com/percolator/observers/page"
+	"example.com/percolator/percolator"
 )
 
 // A rendering is stored in the body's own cell, and its hash in the answer. So it
@@ -14,6 +19,24 @@ import (
 func (t *fetchTask) fitsRenderFlag() bool {
 	wanted := t.decision.flags.Render && htmldoc.IsHTML(t.response.ContentType)
 	return wanted != t.response.Rendered.IsZero()
+}
+
+// excludedFromRendering reports the scripts and data that all of a page's sites exclude.
+// Include patterns do not count: they choose pages, and would keep out nearly every script.
+func (c *Crawler) excludedFromRendering(ctx context.Context, d decision) func(key string) bool {
+	covering := sync.OnceValue(func() (found []sites.Site) {
+		// If the store fails, so will the recording of the answer.
+		_ = c.DB.View(ctx, func(s *percolator.Snapshot) error {
+			for _, name := range d.sites {
+				found = append(found, sites.Site{Exclude: sites.Read(s, name).Exclude})
+			}
+			return nil
+		})
+		return found
+	})
+	return func(key string) bool {
+		return !slices.ContainsFunc(covering(), func(site sites.Site) bool { return site.Excludes(key) == "" })
+	}
 }
 
 // hashBody gives the next response the hashes of what came, and reports whether any of that is new.

@@ -68,6 +68,9 @@ func (c *Crawler) ask(ctx context.Context, r *result) (err error) {
 		Follow: isRobots(r.request.node), Sitemap: kind == page.KindSitemap || r.isSeed && stored.Landing.Sitemap,
 		Since: r.since, Patient: r.scheduled, Wanted: c.wanted(ctx, r.fetchTask), Render: r.decision.flags.Render,
 	}
+	if req.Render {
+		req.Excluded = c.excludedFromRendering(ctx, r.decision)
+	}
 	if kind == page.KindAsset {
 		return c.askAsset(ctx, req, r)
 	}
