@@ -100,7 +100,8 @@ func TestScreens(t *testing.T) {
 		test func(*tab, *shop)
 	}{
 		{"audit", auditScreen}, {"diffs", diffsScreen}, {"history", historyScreen},
-		{"search", searchScreen}, {"broken", brokenScreen}, {"watches", watchesScreen},
+		{"changes", changesScreen}, {"search", searchScreen}, {"broken", brokenScreen}, {"watches", watchesScreen},
+		{"tabs", tabsOnAPhone}, {"budget", spentBudget},
 	} {
 		t.Run(screen.name, func(t *testing.T) { screen.test(&tab{t: t, ctx: b.ctx}, s) })
 	}
@@ -206,6 +207,46 @@ func historyScreen(b *tab, s *shop) {
 	b.isSound()
 	b.visit("#/history?since=before-deploy&url=" + url.QueryEscape(s.URL+"/cups"))
 	b.sees(".diff del", "We sell cups")
+}
+
+func changesScreen(b *tab, s *shop) {
+	b.press("nav", "Changes")
+	b.enters("[name=kind]", "changed")
+	b.enters("[name=what]", "template")
+	b.press("form", "Filter")
+	b.until(`location.hash.includes("what=template")`)
+	b.counts("tbody tr", 50)
+	b.enters("[name=what]", "main")
+	b.press("form", "Filter")
+	b.counts("tbody tr", 1)
+	b.sees("tbody", s.URL+"/kettle")
+	b.until(`document.querySelector("[name=what]").value === "main"`)
+	b.fetchLink()
+	b.until(`csv.trim().split("\n").length === 2`)
+	b.isSound()
+}
+
+func tabsOnAPhone(b *tab, _ *shop) {
+	b.do(chromedp.EmulateViewport(360, 740))
+	defer b.do(chromedp.EmulateViewport(1280, 900))
+	b.until(`new Set([...document.querySelectorAll("nav a")].map(a => a.offsetTop)).size === 1`)
+	for _, route := range []string{"#/", "#/watches", "#/broken"} {
+		b.visit(route)
+		b.until(`(r => r.left >= 0 && r.right <= innerWidth)(document.querySelector("nav [aria-current]").getBoundingClientRect()) /* %s */`, route)
+	}
+}
+
+func spentBudget(b *tab, s *shop) {
+	b.runsJob("ingest?max_pages=10", s.URL)
+	b.settles(0)
+	b.visit("#/")
+	b.sees(`#attention li:has([data-tone="budget spent"])`, "--max-pages")
+	b.sees("#sites", "budget spent")
+	b.sees("#concerns", "1 needs attention")
+	b.isSound()
+	b.runsJob("ingest?max_pages=0", s.URL)
+	b.settles(0)
+	b.counts(`#concerns *, main [data-tone="budget spent"]`, 0)
 }
 
 func searchScreen(b *tab, s *shop) {

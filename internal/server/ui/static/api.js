@@ -15,7 +15,7 @@ function whereToLook(message) {
 }
 
 /** A failure in the API's shape. The code "unreachable" means that no answer came. */
-export class Failure extends Error {
+class Failure extends Error {
   constructor({ code, message, hint }) {
     super(message);
     Object.assign(this, { code, hint: code === "not_found" ? whereToLook(message) : (hints[code] ?? hint) });

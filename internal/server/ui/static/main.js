@@ -38,6 +38,9 @@ function show() {
 
 function markTab(name) {
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  // On a phone the tabs scroll. Unlike scrollIntoView, this moves neither the page nor where Tab goes next.
+  const tab = document.querySelector("nav [aria-current]");
+  tab?.parentElement.scrollTo(tab.offsetLeft - (tab.parentElement.clientWidth - tab.clientWidth) / 2, 0);
 }
 
 /** Gives each report its tab. After a failure, the next status that comes tries again. */
