@@ -24,7 +24,8 @@ func Load(file string, flags *pflag.FlagSet) (Config, error) {
 	if err := c.override(flags); err != nil {
 		return Config{}, err
 	}
-	if c.File = cmp.Or(file, os.Getenv(variablePrefix+"CONFIG"), findFile(c.Data)); c.File != "" {
+	c.File = cmp.Or(file, os.Getenv(variablePrefix+"CONFIG"), findFile(c.Data))
+	if c.File != "" {
 		if err := c.readFile(); err != nil {
 			return Config{}, fmt.Errorf("settings file %s: %w", c.File, err)
 		}

@@ -64,7 +64,8 @@ var (
 func parseSize(text string) (int64, error) {
 	if match := sizePattern.FindStringSubmatch(strings.ToLower(text)); match != nil {
 		n, _ := strconv.ParseFloat(match[1], 64)
-		if n *= sizeUnits[match[2]]; 1 <= n && n <= 1<<50 {
+		n *= sizeUnits[match[2]]
+		if 1 <= n && n <= 1<<50 {
 			return int64(n), nil
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"example.com/percolator/observers/internal/jobs"
-	"example.com/percolator/observers/internal/sites"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 )
@@ -26,11 +25,11 @@ func (ix *Index) afterJob(ctx context.Context, j jobs.Record) error {
 }
 
 // notices returns what the features have to say about some sites, and about the index as a whole.
-func (ix *Index) notices(s *percolator.Snapshot, sites []string) []page.Notice {
+func (ix *Index) notices(s *percolator.Snapshot, about []page.Site) []page.Notice {
 	all := []page.Notice{}
 	for _, f := range ix.features {
 		if f.Notices != nil {
-			all = append(all, f.Notices(s, sites)...)
+			all = append(all, f.Notices(s, about)...)
 		}
 	}
 	return all
@@ -39,26 +38,6 @@ func (ix *Index) notices(s *percolator.Snapshot, sites []string) []page.Notice {
 // Reread implements [page.Parser].
 func (ix *Index) Reread(r percolator.Reader, key string, response page.Response, body []byte) (page.Summary, *page.Document) {
 	return ix.crawler.Reread(r, key, response, body)
-}
-
-// Outage implements [page.Index].
-func (ix *Index) Outage(r percolator.Reader, site string) page.Outage {
-	status := ix.siteStatus(r, sites.Read(r, site))
-	switch {
-	case status.Hold != nil:
-		return page.Outage{Cause: status.Cause, Held: true, Since: status.Hold.Since}
-	case status.Health != Failing && !status.MostlyStale:
-		return page.Outage{}
-	}
-	outage := page.Outage{Cause: status.Cause}
-	for seed := range sites.SeedsOf(r, site) {
-		visit := page.Visits.Get(r, seed)
-		if outage.Since = visit.Failure.Since; outage.Since.IsZero() {
-			outage.Since = visit.ChangedAt
-		}
-		break
-	}
-	return outage
 }
 
 // Reschedule implements [page.Index].

@@ -24,7 +24,6 @@ import (
 	"example.com/percolator/internal/web/render"
 	"example.com/percolator/observers/counts"
 	"example.com/percolator/observers/internal/crawl"
-	"example.com/percolator/observers/internal/jobs"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/store"
@@ -192,24 +191,6 @@ func (ix *Index) Serve(ctx context.Context) error {
 		}
 	}
 	return all.Wait()
-}
-
-// endJobs notes the end of the jobs that no one waits for.
-func (ix *Index) endJobs(ctx context.Context) error {
-	tick := time.NewTicker(min(max(ix.options.RecrawlMin, 10*time.Millisecond), time.Second))
-	defer tick.Stop()
-	for {
-		switch err := jobs.EndSettled(ctx, ix.db); {
-		case ctx.Err() != nil, errors.Is(err, percolator.ErrClosed):
-			return nil
-		case err != nil:
-			ix.Log().Warn("could not note the jobs that have ended", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-tick.C:
-		}
-	}
 }
 
 // Close closes the index. The caller then closes the store.

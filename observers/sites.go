@@ -3,8 +3,6 @@ package observers
 import (
 	"context"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -113,9 +111,7 @@ func (ix *Index) siteStatus(r percolator.Reader, site sites.Site) SiteStatus {
 		Pages: tally.Counts(), Stale: tally.Stale(), MostlyStale: 2*tally.Stale() > tally.Fetched(), Hold: ix.crawler.HoldOf(r, site.Name),
 		Traps: crawl.Traps(r, site.Name),
 	}
-	for s.Seed = range sites.SeedsOf(r, site.Name) {
-		break
-	}
+	s.Seed = ix.FirstSeed(r, site.Name)
 	s.UnicodeHost = unicodeHost(s.Seed)
 	budgets := describeBudgets(r, site, s.Traps)
 	s.BudgetSpent = budgets != ""
@@ -176,42 +172,4 @@ func siteFailure(r percolator.Reader, site string) string {
 		}
 	}
 	return ""
-}
-
-// Sites implements [page.Index].
-func (ix *Index) Sites(r percolator.Reader, in page.Selection) iter.Seq[page.Site] {
-	return func(yield func(page.Site) bool) {
-		holds := ix.crawler.Holds(r)
-		send := func(name string, site sites.Site) bool {
-			held := slices.ContainsFunc(holds, func(h Hold) bool { return h.Site == name })
-			return yield(page.Site{Name: name, CheckExternal: site.CheckExternal, CheckAssets: site.CheckAssets, Held: held})
-		}
-		selected, _ := in.(sites.Selection)
-		if selected.Sites == nil {
-			sites.Sites.Scan(r, percolator.Table(sites.Sites.Table))(send)
-		}
-		for _, name := range selected.Sites {
-			if !send(name, sites.Read(r, name)) {
-				return
-			}
-		}
-	}
-}
-
-// Lapse implements [page.Index]. A site is down if its first seed fails and most of its pages are stale.
-func (ix *Index) Lapse(r percolator.Reader, site string) *page.Lapse {
-	for seed := range sites.SeedsOf(r, site) {
-		if hold := ix.crawler.HoldOf(r, site); hold != nil {
-			return &page.Lapse{Seed: seed, Reason: "the site is held: " + hold.Reason, Since: hold.Since}
-		}
-		tally := counts.Of(r, site)
-		failing := tally.Stale() + tally.Counts()[page.Unverified]
-		for at := range page.Redirects(r, seed) {
-			if f := page.Pages.Get(r, at).Failure; f.Reason != "" && !f.Since.IsZero() && 2*failing > tally.Fetched() {
-				return &page.Lapse{Seed: seed, Reason: "the site is down: " + f.Reason, Since: f.Since}
-			}
-		}
-		break
-	}
-	return nil
 }

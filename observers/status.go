@@ -96,15 +96,15 @@ func (ix *Index) readStatus(s *percolator.Snapshot, status *Status) {
 	status.Pages, status.Stale, status.Cursor = total.Counts(), total.Stale(), changes.Feed.End(s)
 	status.Depths, status.NoDepth = total.Depths()
 	status.Held = append([]Hold{}, ix.crawler.Holds(s)...)
-	var names []string
+	var listed []page.Site
 	for name, site := range sites.Sites.Scan(s, percolator.Table(sites.Sites.Table)) {
 		if len(status.Sites) == listedSites {
 			status.MoreSites = true
 			break
 		}
 		site.Name = name
-		status.Sites = append(status.Sites, ix.siteStatus(s, site))
-		names = append(names, name)
+		one := ix.siteStatus(s, site)
+		status.Sites, listed = append(status.Sites, one), append(listed, forFeatures(site, one.Hold != nil))
 	}
-	status.Notices = ix.notices(s, names)
+	status.Notices = ix.notices(s, listed)
 }

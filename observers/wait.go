@@ -70,10 +70,7 @@ func (ix *Index) await(ctx context.Context, id uuid.UUID) (j jobs.Record, err er
 	if id == uuid.Nil {
 		return jobs.Record{Bulk: true}, jobs.WaitForAll(ctx, ix.db)
 	}
-	err = ix.db.View(ctx, func(s *percolator.Snapshot) (err error) {
-		j, err = jobs.Find(s, id)
-		return err
-	})
+	j, err = ix.findJob(ctx, id)
 	if err == nil {
 		err = j.Wait(ctx, ix.db)
 	}
@@ -130,17 +127,18 @@ func sitesOf(r percolator.Reader, j jobs.Record) iter.Seq[string] {
 }
 
 func (o *Outcome) checkSites(ix *Index, s *percolator.Snapshot, j jobs.Record) {
-	var first []string
+	var first []page.Site
 	for name := range sitesOf(s, j) {
 		site := sites.Read(s, name)
 		if !site.Exists() {
 			continue
 		}
+		status := ix.siteStatus(s, site)
 		if len(first) < listedSites {
-			first = append(first, name)
+			first = append(first, forFeatures(site, status.Hold != nil))
 		}
 		// Past the limit, only what decides the exit status is worth a place.
-		if status := ix.siteStatus(s, site); status.Health != Healthy && len(o.Sites) < listedFailures ||
+		if status.Health != Healthy && len(o.Sites) < listedFailures ||
 			(status.Hold != nil || status.MostlyStale) && len(o.Sites) < 2*listedFailures {
 			o.Sites = append(o.Sites, status)
 		}

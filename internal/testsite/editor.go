@@ -34,7 +34,8 @@ func Generate(site *Site, seed uint64, pages, extraLinks int) *Editor {
 		for range extraLinks {
 			p.Links = append(p.Links, e.AnyPath())
 		}
-		if site.Set(Path(n), p); n > 0 {
+		site.Set(Path(n), p)
+		if n > 0 {
 			e.addLink(Path(e.rand.IntN(n)), Path(n))
 		}
 	}
@@ -87,7 +88,8 @@ func (e *Editor) Edit() string {
 		return "rewrite " + at
 	case kind <= 3 && len(p.Links) > 0:
 		link := p.Links[e.rand.IntN(len(p.Links))]
-		if e.dropLinks(at, func(to string) bool { return to == link }); kind == 1 {
+		e.dropLinks(at, func(to string) bool { return to == link })
+		if kind == 1 {
 			return fmt.Sprintf("unlink %s from %s", link, at)
 		}
 		e.addLink(other, link)

@@ -199,7 +199,8 @@ func (s *Site) serveContent(w http.ResponseWriter, r *http.Request, p Page) {
 	}
 	body := p.Body()
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(p.Type+body)))
-	if w.Header().Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
+	w.Header().Set("ETag", etag)
+	if r.Header.Get("If-None-Match") == etag {
 		w.WriteHeader(http.StatusNotModified)
 		return
 	}

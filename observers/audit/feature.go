@@ -109,13 +109,14 @@ func (j *judge) receive(tx *percolator.Tx, node string, messages [][]byte, _ boo
 
 // dated returns faults as they are stored. Those that are not new keep their time.
 func dated(faults []fault, old []stored, timeOf func(fault) time.Time) []stored {
-	times := make(map[[2]string]time.Time, len(old))
+	type id struct{ rule, target string }
+	times := make(map[id]time.Time, len(old))
 	for _, f := range old {
-		times[[2]string{f.Rule, f.Target}] = f.Since
+		times[id{f.Rule, f.Target}] = f.Since
 	}
 	var all []stored
 	for _, f := range faults {
-		since, known := times[[2]string{f.rule.Name, f.target}]
+		since, known := times[id{f.rule.Name, f.target}]
 		if !known {
 			since = timeOf(f)
 		}

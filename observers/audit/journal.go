@@ -181,7 +181,7 @@ func prune(tx *percolator.Tx, ix page.Index) {
 	if oldest.IsZero() {
 		return
 	}
-	oldest = slices.MinFunc(append(markTimes(tx), oldest), time.Time.Compare)
+	oldest = slices.MinFunc(append(history.MarkTimes(tx), oldest), time.Time.Compare)
 	pruned := 0
 	for cell, packed := range tx.Scan(percolator.Table(eventsTable).Before(timeRow(oldest.UnixNano()))) {
 		tx.Delete(cell)
@@ -206,12 +206,4 @@ func erase(tx *percolator.Tx, key string) {
 			tx.Delete(cell)
 		}
 	}
-}
-
-func markTimes(r percolator.Reader) (times []time.Time) {
-	marks := percolator.ColumnOf[time.Time]("marks", "")
-	for _, t := range marks.Scan(r, percolator.Table(marks.Table)) {
-		times = append(times, t)
-	}
-	return times
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 	"strings"
 
+	"example.com/percolator/internal/ignore"
 	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/broken"
-	"example.com/percolator/observers/internal/ignore"
 	"example.com/percolator/observers/page"
 )
 
@@ -72,4 +72,15 @@ func runAudit(ctx context.Context, t api.Terminal, q auditFlags) error {
 		return fmt.Errorf("the audit is of an earlier state: %s", strings.Join(coverage.Outages, "; "))
 	}
 	return api.Findings(report.Failures(), err)
+}
+
+func ruleList() string {
+	var list strings.Builder
+	for i, rule := range Rules {
+		if i == 0 || rule.Severity != Rules[i-1].Severity {
+			list.WriteString("\n  " + string(rule.Severity) + "s:")
+		}
+		list.WriteString("\n    " + rule.Name)
+	}
+	return list.String()
 }

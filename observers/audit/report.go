@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/percolator/internal/ignore"
 	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/broken"
-	"example.com/percolator/observers/internal/ignore"
 	"example.com/percolator/observers/page"
 )
 

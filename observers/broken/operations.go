@@ -7,8 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"example.com/percolator/internal/ignore"
 	"example.com/percolator/observers/api"
-	"example.com/percolator/observers/internal/ignore"
 	"example.com/percolator/observers/page"
 )
 

@@ -13,13 +13,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/percolator/internal/ignore"
 	"example.com/percolator/internal/web/folder"
 	"example.com/percolator/internal/web/urlkey"
 	"example.com/percolator/observers"
 	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/audit"
 	"example.com/percolator/observers/broken"
-	"example.com/percolator/observers/internal/ignore"
 	"example.com/percolator/percolator"
 )
 

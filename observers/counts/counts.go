@@ -3,32 +3,26 @@ package counts
 
 import (
 	"slices"
-	"time"
 
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
-	"example.com/percolator/percolator/reduce"
 	"example.com/percolator/percolator/wire"
 )
 
 // Feature is the counts.
 var Feature = &page.Feature{
-	Name:  "counts",
-	Doc:   "Counts the pages by state and depth.",
-	Track: page.Track[entry]{Of: entryOf, Changed: recount},
-	Observers: func(page.Index) []percolator.Observer {
-		o := reducer.Observer()
-		o.Patience, o.UncheckedReads = time.Second/4, true // it writes all that it reads
-		return []percolator.Observer{o}
-	},
-	Tables: []string{tallies.Table},
-	Verify: verify,
+	Name:      "counts",
+	Doc:       "Counts the pages by state and depth.",
+	Track:     counter.Track(),
+	Observers: counter.Observers,
+	Tables:    []string{tallies.Table},
+	Verify:    counter.Verify,
 }
 
 // tallies has a row for each site, and the empty row for the whole index.
 var (
 	tallies = percolator.ColumnOf[Tally]("census", "")
-	reducer = reduce.Reducer{Name: "census", State: tallies.Column, Fold: fold}
+	counter = page.Counter[entry, class, Tally]{Totals: tallies, Of: entryOf, Split: entry.split, Add: (*Tally).add}
 )
 
 // deepest is the depth at which all deeper pages are counted too.
@@ -102,7 +96,7 @@ type entry struct {
 	sites   []string
 }
 
-// class is indexes into a tally, and is a value for the reducer as it is.
+// class is indexes into a tally.
 type class struct {
 	state, depth uint8
 	stale        bool
@@ -124,61 +118,19 @@ func entryOf(p *page.Page) entry {
 	return entry{true, class{uint8(slices.Index(page.States, p.State)), uint8(min(p.Depth, deepest) - page.NoDepth), p.Stale}, p.Sites}
 }
 
-func (t *Tally) add(c class, delta int) {
-	t.byState[c.state] += delta
+func (e entry) split() (rows []string, _ class) {
+	if e.counted {
+		rows = append([]string{""}, e.sites...)
+	}
+	return rows, e.class
+}
+
+func (t *Tally) add(c class, sign int) {
+	t.byState[c.state] += sign
 	if state := page.States[c.state]; state != page.External && state != page.Orphan {
-		t.byDepth[c.depth] += delta
+		t.byDepth[c.depth] += sign
 	}
 	if c.stale {
-		t.stale[c.state] += delta
-	}
-}
-
-func recount(tx *percolator.Tx, _ *page.Page, before, after entry) {
-	before.send(tx, reducer.Retract)
-	after.send(tx, reducer.Add)
-}
-
-func (e entry) send(tx *percolator.Tx, send func(*percolator.Tx, string, []byte)) {
-	if !e.counted {
-		return
-	}
-	value := wire.Encode(&e.class)
-	send(tx, "", value)
-	for _, site := range e.sites {
-		send(tx, site, value)
-	}
-}
-
-func fold(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
-	t := tallies.Decode(tx, chunk.Key, chunk.State)
-	var c class
-	for _, value := range chunk.Values {
-		if err := wire.Decode(value.Data, &c); err != nil {
-			return nil, err
-		}
-		if value.Retracted {
-			t.add(c, -1)
-		} else {
-			t.add(c, +1)
-		}
-	}
-	return tallies.Encode(t), nil
-}
-
-func verify(c *page.Check) {
-	want := map[string]Tally{}
-	for p := range c.Pages() {
-		if !page.IsPage(p.Node) {
-			continue
-		}
-		for _, site := range append([]string{""}, p.Sites...) {
-			t := want[site]
-			t.add(entryOf(p).class, +1)
-			want[site] = t
-		}
-	}
-	for site, t := range want {
-		page.Expect(c, tallies, site, t)
+		t.stale[c.state] += sign
 	}
 }

@@ -76,7 +76,8 @@ func (c Content) chunks(key string) iter.Seq2[hash, Chunk] {
 			url := markdown.WithFragment(key, section.Fragment)
 			for _, piece := range markdown.Split(section.Markdown, c.ChunkSize) {
 				id := hashOf(append([]string{url, piece}, headings...))
-				if copies[id]++; copies[id] > 1 {
+				copies[id]++
+				if copies[id] > 1 {
 					id = hashOf([]string{string(id[:]), strconv.Itoa(copies[id])})
 				}
 				if !yield(id, Chunk{ID: hex.EncodeToString(id[:]), URL: url, Headings: headings, Markdown: piece}) {

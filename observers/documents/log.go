@@ -108,7 +108,7 @@ func Touch(tx *percolator.Tx, keys []string) {
 	}
 }
 
-// Changed yields, the key of each change since a cursor.
+// Changed yields the key of each change since a cursor.
 func Changed(r percolator.Reader, since Cursor) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for cell := range r.Scan(percolator.Table(logTable).After(since.row())) {

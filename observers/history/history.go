@@ -14,8 +14,6 @@ package history
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
@@ -35,32 +33,6 @@ var Feature = &page.Feature{
 	Operations: operations,
 	Erase:      erase,
 	Verify:     verify,
-}
-
-// setFirstHorizon notes that nothing is known of the past of a store that already has pages.
-func setFirstHorizon(tx *percolator.Tx, _ string) (string, error) {
-	for range tx.Scan(percolator.Table(page.Table)) {
-		horizon.Set(tx, "", time.Now())
-		break
-	}
-	return "", nil
-}
-
-func keepPruning(ctx context.Context, ix page.Index) error {
-	retention := ix.Settings().HistoryRetention
-	for retention > 0 {
-		switch err := prune(ctx, ix); {
-		case ctx.Err() != nil, errors.Is(err, percolator.ErrClosed):
-			return nil
-		case err != nil:
-			ix.Log().Warn("could not drop the versions that have expired", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(max(retention/10, logSlot), time.Hour)):
-		}
-	}
-	return nil
 }
 
 func erase(tx *percolator.Tx, key string) {

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -95,3 +96,10 @@ func MarkTimes(r percolator.Reader) (times []time.Time) {
 	}
 	return times
 }
+
+// marks has the time of each mark, with its name as the row.
+var marks = percolator.ColumnOf[time.Time]("marks", "")
+
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._/+@-]{0,99}$`)
+
+func isName(typed string) bool { return namePattern.MatchString(typed) }

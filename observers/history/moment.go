@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/percolator/observers/api"
-	"example.com/percolator/observers/internal/jobs"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 )
@@ -31,7 +30,7 @@ func (m Moment) Resolve(r percolator.Reader, ix page.Index) (time.Time, error) {
 	case isName(typed) && r.Get(marks.At(typed)) != nil:
 		return marks.Get(r, typed), nil
 	case err == nil:
-		if t, err = endOf(r, id); err != nil {
+		if t, err = endOf(r, ix, id); err != nil {
 			return t, err
 		}
 	case isName(typed):
@@ -49,12 +48,15 @@ func (m Moment) Resolve(r percolator.Reader, ix page.Index) (time.Time, error) {
 	return t, nil
 }
 
-func endOf(r percolator.Reader, id uuid.UUID) (time.Time, error) {
-	j, err := jobs.Find(r, id)
-	if err == nil && j.Ended.IsZero() {
-		err = api.Errorf(api.CodeUnsettled, fmt.Sprintf("run 'percolator wait %s' first", id), "job %s has not ended", id)
+func endOf(r percolator.Reader, ix page.Index, id uuid.UUID) (time.Time, error) {
+	j, err := ix.Job(r, id)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case j.Ended == nil:
+		return time.Time{}, api.Errorf(api.CodeUnsettled, fmt.Sprintf("run 'percolator wait %s' first", id), "job %s has not ended", id)
 	}
-	return j.Ended, err
+	return *j.Ended, nil
 }
 
 func parseTime(typed string, now time.Time) (time.Time, bool) {
@@ -77,27 +79,9 @@ func ParseDuration(typed string) (d time.Duration, err error) {
 		rest = "0s" + parts[2]
 	}
 	d, err = time.ParseDuration(rest)
-	if d += time.Duration(days) * 24 * time.Hour; err != nil || d < 0 {
+	d += time.Duration(days) * 24 * time.Hour
+	if err != nil || d < 0 {
 		return 0, errors.New("it must be a duration such as 30m, 24h or 7d")
 	}
 	return d, nil
-}
-
-// marks has the time of each mark, with its name as the row.
-var marks = percolator.ColumnOf[time.Time]("marks", "")
-
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._/+@-]{0,99}$`)
-
-func isName(typed string) bool { return namePattern.MatchString(typed) }
-
-// horizon is the time before which only marks are kept. A store that was made before it had history starts with one.
-var horizon = percolator.ColumnOf[time.Time]("history state", "horizon")
-
-// KeptSince returns the oldest time that a moment other than a mark may have. It is zero if all is kept.
-func KeptSince(r percolator.Reader, ix page.Index, now time.Time) time.Time {
-	oldest := horizon.Get(r, "")
-	if retention := ix.Settings().HistoryRetention; retention > 0 && now.Add(-retention).After(oldest) {
-		return now.Add(-retention)
-	}
-	return oldest
 }

@@ -81,3 +81,32 @@ func prunePage(tx *percolator.Tx, key string, cutoff time.Time, marked []time.Ti
 		dropUnusedAnswers(tx, key, present.answer)
 	}
 }
+
+// horizon is the time before which only marks are kept. A store that was made before it had history starts with one.
+var horizon = percolator.ColumnOf[time.Time]("history state", "horizon")
+
+// KeptSince returns the oldest time that a moment other than a mark may have. It is zero if all is kept.
+func KeptSince(r percolator.Reader, ix page.Index, now time.Time) time.Time {
+	oldest := horizon.Get(r, "")
+	if retention := ix.Settings().HistoryRetention; retention > 0 && now.Add(-retention).After(oldest) {
+		return now.Add(-retention)
+	}
+	return oldest
+}
+
+// setFirstHorizon notes that nothing is known of the past of a store that already has pages.
+func setFirstHorizon(tx *percolator.Tx, _ string) (string, error) {
+	for range tx.Scan(percolator.Table(page.Table)) {
+		horizon.Set(tx, "", time.Now())
+		break
+	}
+	return "", nil
+}
+
+func keepPruning(ctx context.Context, ix page.Index) error {
+	if retention := ix.Settings().HistoryRetention; retention > 0 {
+		pause := min(max(retention/10, logSlot), time.Hour)
+		page.Repeat(ctx, ix, pause, "could not drop the versions that have expired", func() error { return prune(ctx, ix) })
+	}
+	return nil
+}

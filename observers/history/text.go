@@ -32,17 +32,8 @@ func (d Difference) Headline() string {
 
 // ValueLines returns a line such as `price: "$10" -> "$12"` for each value that differs.
 func (d Difference) ValueLines() (lines []string) {
-	show := func(value any) string {
-		switch value := value.(type) {
-		case nil:
-			return "none"
-		case string:
-			return `"` + api.Inline(value) + `"`
-		}
-		return fmt.Sprint(value)
-	}
 	for _, field := range slices.Sorted(maps.Keys(d.Values)) {
-		lines = append(lines, api.Inline(field)+": "+show(d.Values[field][0])+" -> "+show(d.Values[field][1]))
+		lines = append(lines, fmt.Sprintf("%s: %s -> %s", api.Inline(field), d.Values[field][0], d.Values[field][1]))
 	}
 	return lines
 }

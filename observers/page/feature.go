@@ -62,7 +62,7 @@ type Feature struct {
 	Migrations []percolator.Migration
 	// Notices returns what `status` and a job's closing summary should say unasked, about
 	// the given sites or the whole index. Its cost must not grow with their pages.
-	Notices func(s *percolator.Snapshot, sites []string) []Notice
+	Notices func(s *percolator.Snapshot, sites []Site) []Notice
 
 	// Describe fills in the feature's part of a page's record.
 	Describe func(s *percolator.Snapshot, p *Page, record *Record)

@@ -171,7 +171,8 @@ func (x *index) displace(key string, digest uint64) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if numbers.AndNot(s.deleted); numbers.IsEmpty() {
+		numbers.AndNot(s.deleted)
+		if numbers.IsEmpty() {
 			continue
 		}
 		old, err := s.summary(numbers.Minimum())

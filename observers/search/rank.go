@@ -155,7 +155,8 @@ func (r *ranker) best(matches map[place]*match, limit int, contains func(string)
 			break
 		}
 		key, err := r.segments[m.segment].DocID(uint64(m.number))
-		if m.key = string(key); r.check(err) && contains(m.key) {
+		m.key = string(key)
+		if r.check(err) && contains(m.key) {
 			best = append(best, m)
 		}
 	}
@@ -244,7 +245,8 @@ func (r *ranker) join(lists []segmentapi.PostingsIterator, visit func([]segmenta
 		if at[i].Number() > target {
 			target, agreed = at[i].Number(), 0
 		}
-		if agreed++; agreed == len(lists) {
+		agreed++
+		if agreed == len(lists) {
 			visit(at)
 			target, agreed = target+1, 0
 		}

@@ -126,7 +126,8 @@ func (x *index) update(ix page.Index, s *percolator.Snapshot) error {
 			digest = e.digest()
 		}
 		lacks, err := x.displace(key, digest)
-		if s.Fail(damaged(err)); s.Err() != nil {
+		s.Fail(damaged(err))
+		if s.Err() != nil {
 			break
 		}
 		if lacks && e != nil {

@@ -91,7 +91,8 @@ func wordAt(text string, from int) (start, end int, kind wordKind) {
 func wordsOf(text string) iter.Seq[word] {
 	return func(yield func(word) bool) {
 		for w := (word{}); ; {
-			if w.start, w.end, w.kind = wordAt(text, w.end); w.start == w.end {
+			w.start, w.end, w.kind = wordAt(text, w.end)
+			if w.start == w.end {
 				return
 			}
 			w.text = lower(text[w.start:w.end])

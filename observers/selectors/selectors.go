@@ -5,35 +5,28 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/percolator/internal/web/htmldoc"
-	"example.com/percolator/observers/internal/sites"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
-	"example.com/percolator/percolator/reduce"
 	"example.com/percolator/percolator/wire"
 )
 
 // Feature is the report. It does nothing for a site that has no such flags.
 var Feature = &page.Feature{
-	Name:  "selectors",
-	Doc:   "Counts the pages on which each of a site's selectors matches nothing.",
-	Track: page.Track[entry]{Of: entryOf, Changed: recount},
-	Observers: func(page.Index) []percolator.Observer {
-		o := reducer.Observer()
-		o.Patience, o.UncheckedReads = time.Second/4, true // it writes all that it reads
-		return []percolator.Observer{o}
-	},
-	Notices: notices,
-	Tables:  []string{tallies.Table},
-	Verify:  verify,
+	Name:      "selectors",
+	Doc:       "Counts the pages on which each of a site's selectors matches nothing.",
+	Track:     counter.Track(),
+	Observers: counter.Observers,
+	Notices:   notices,
+	Tables:    []string{tallies.Table},
+	Verify:    counter.Verify,
 }
 
 // tallies has a row for each site and set of flags that pages are read by.
 var (
 	tallies = percolator.ColumnOf[tally]("selectors", "")
-	reducer = reduce.Reducer{Name: "selectors", State: tallies.Column, Fold: fold}
+	counter = page.Counter[entry, []string, tally]{Totals: tallies, Of: entryOf, Split: entry.split, Add: (*tally).add}
 )
 
 func rowOf(site string, reading uint64) string { return fmt.Sprintf("%s %x", site, reading) }
@@ -48,14 +41,14 @@ type miss struct {
 	Pages    int
 }
 
-func (t *tally) add(unmatched []string, delta int) {
-	t.Pages += delta
+func (t *tally) add(unmatched []string, sign int) {
+	t.Pages += sign
 	for _, selector := range slices.Compact(slices.Sorted(slices.Values(unmatched))) {
 		i, found := slices.BinarySearchFunc(t.Misses, selector, func(m miss, s string) int { return strings.Compare(m.Selector, s) })
 		if !found {
 			t.Misses = slices.Insert(t.Misses, i, miss{Selector: selector})
 		}
-		t.Misses[i].Pages += delta
+		t.Misses[i].Pages += sign
 	}
 	t.Misses = slices.DeleteFunc(t.Misses, func(m miss) bool { return m.Pages == 0 })
 }
@@ -80,64 +73,25 @@ func entryOf(p *page.Page) (e entry) {
 	return e
 }
 
-func recount(tx *percolator.Tx, _ *page.Page, before, after entry) {
-	for _, row := range before.rows {
-		reducer.Retract(tx, row, wire.Marshal(&before.unmatched))
-	}
-	for _, row := range after.rows {
-		reducer.Add(tx, row, wire.Marshal(&after.unmatched))
-	}
-}
+func (e entry) split() (rows, unmatched []string) { return e.rows, e.unmatched }
 
-func fold(tx *percolator.Tx, chunk reduce.Chunk) ([]byte, error) {
-	t := tallies.Decode(tx, chunk.Key, chunk.State)
-	for _, value := range chunk.Values {
-		var unmatched []string
-		if err := wire.Unmarshal(value.Data, &unmatched); err != nil {
-			return nil, err
-		}
-		if value.Retracted {
-			t.add(unmatched, -1)
-		} else {
-			t.add(unmatched, +1)
-		}
-	}
-	return tallies.Encode(t), nil
-}
-
-func notices(s *percolator.Snapshot, names []string) (all []page.Notice) {
-	for _, name := range names {
-		reading := sites.Read(s, name).Reading
-		if reading.Hash() == 0 {
+func notices(s *percolator.Snapshot, sites []page.Site) (all []page.Notice) {
+	for _, site := range sites {
+		if site.Reading == 0 {
 			continue
 		}
-		t := tallies.Get(s, rowOf(name, reading.Hash()))
+		t := tallies.Get(s, rowOf(site.Name, site.Reading))
 		report := func(flag string, given []string) {
 			for _, selector := range given {
 				if slices.Contains(t.Misses, miss{selector, t.Pages}) {
-					all = append(all, page.Notice{Subject: name, Text: fmt.Sprintf("--%s '%s' matches nothing on any page", flag, selector)})
+					all = append(all, page.Notice{Subject: site.Name, Text: fmt.Sprintf("--%s '%s' matches nothing on any page", flag, selector)})
 				}
 			}
 		}
-		report("main", reading.Main)
-		report("noise", reading.Noise)
-		report("noise-text", reading.NoiseText)
-		report("field", reading.Fields)
+		report("main", site.Main)
+		report("noise", site.Noise)
+		report("noise-text", site.NoiseText)
+		report("field", site.Fields)
 	}
 	return all
-}
-
-func verify(c *page.Check) {
-	want := map[string]tally{}
-	for p := range c.Pages() {
-		e := entryOf(p)
-		for _, row := range e.rows {
-			t := want[row]
-			t.add(e.unmatched, +1)
-			want[row] = t
-		}
-	}
-	for row, t := range want {
-		page.Expect(c, tallies, row, t)
-	}
 }

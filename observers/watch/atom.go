@@ -16,8 +16,6 @@ import (
 	"example.com/percolator/observers/api"
 	"example.com/percolator/observers/changes"
 	"example.com/percolator/observers/history"
-	"example.com/percolator/observers/internal/jobs"
-	"example.com/percolator/observers/internal/sites"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
@@ -65,11 +63,11 @@ func (w watch) newest(s *percolator.Snapshot, ix page.Index) ([]Event, error) {
 		return nil, err
 	}
 	list := newEventList(s, ix, w)
-	for _, one := range w.bySite(s) {
+	for _, one := range w.bySite(s, ix) {
 		if outage := one.outage(s, ix); outage.Kind != "" {
 			list.add(outage)
 		}
-		list.addFindings(one.selection(s), endOfFirstCrawl(s, one))
+		list.addFindings(one.selection(s, ix), endOfFirstCrawl(s, ix, one.Sites[0]))
 	}
 	list.addChanges(records)
 	slices.SortStableFunc(list.events, func(a, b Event) int { return b.Time.Compare(a.Time) })
@@ -77,12 +75,12 @@ func (w watch) newest(s *percolator.Snapshot, ix page.Index) ([]Event, error) {
 }
 
 // bySite splits a watch on the whole index into one for each of its first sites.
-func (w watch) bySite(r percolator.Reader) (each []watch) {
+func (w watch) bySite(r percolator.Reader, ix page.Index) (each []watch) {
 	if w.Sites != nil {
 		return []watch{w}
 	}
-	for name := range sites.Sites.Scan(r, percolator.Table(sites.Sites.Table)) {
-		each = append(each, watch{Sites: []string{name}})
+	for site := range ix.Sites(r, ix.Select(r)) {
+		each = append(each, watch{Sites: []string{site.Name}})
 		if len(each) == atomSites {
 			break
 		}
@@ -91,12 +89,9 @@ func (w watch) bySite(r percolator.Reader) (each []watch) {
 }
 
 // endOfFirstCrawl returns when the job that first fetched the site's seed ended, or the zero time if that is long ago.
-func endOfFirstCrawl(r percolator.Reader, w watch) time.Time {
-	for seed := range sites.SeedsOf(r, w.Sites[0]) {
-		if j, err := jobs.Find(r, history.FirstJob(r, seed)); err == nil && j.Kind == jobs.Ingest {
-			return cmp.Or(j.Ended, time.Now())
-		}
-		break
+func endOfFirstCrawl(r percolator.Reader, ix page.Index, site string) time.Time {
+	if j, err := ix.Job(r, history.FirstJob(r, ix.FirstSeed(r, site))); err == nil && j.Kind == page.IngestJob {
+		return *cmp.Or(j.Ended, new(time.Now()))
 	}
 	return time.Time{}
 }
@@ -109,7 +104,7 @@ func (w watch) newestRecords(s *percolator.Snapshot, ix page.Index) (records []c
 			return false
 		}
 		if _, known := firstCrawls[*c.Job]; !known {
-			firstCrawls[*c.Job] = isFirstCrawl(s, *c.Job)
+			firstCrawls[*c.Job] = isFirstCrawl(s, ix, *c.Job)
 		}
 		return firstCrawls[*c.Job]
 	}
@@ -130,10 +125,10 @@ func (w watch) newestRecords(s *percolator.Snapshot, ix page.Index) (records []c
 	return records, nil
 }
 
-func isFirstCrawl(r percolator.Reader, id uuid.UUID) bool {
-	j, _ := jobs.Find(r, id) // one that is forgotten has no seeds
-	for seed := range j.Seeds(r) {
-		return j.Kind == jobs.Ingest && history.FirstJob(r, seed) == id
+func isFirstCrawl(r percolator.Reader, ix page.Index, id uuid.UUID) bool {
+	j, _ := ix.Job(r, id) // one that is forgotten has no seeds
+	for seed := range ix.JobSeeds(r, id) {
+		return j.Kind == page.IngestJob && history.FirstJob(r, seed) == id
 	}
 	return false
 }

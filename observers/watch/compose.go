@@ -11,7 +11,6 @@ import (
 
 	"example.com/percolator/observers/changes"
 	"example.com/percolator/observers/history"
-	"example.com/percolator/observers/internal/jobs"
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/feed"
@@ -47,24 +46,24 @@ const (
 // settledJobs returns the jobs that have no work left, though nobody has noted their end.
 // It must be asked before the snapshot is taken, which then has all that they did.
 func settledJobs(ctx context.Context, ix page.Index) (settled map[uuid.UUID]bool, err error) {
-	var open []jobs.Record
+	var open []page.Job
 	err = ix.DB().View(ctx, func(s *percolator.Snapshot) error {
-		open = openJobs(s, nil)
+		open = openJobs(s, ix, nil)
 		return nil
 	})
 	settled = map[uuid.UUID]bool{}
 	for i := 0; i < len(open) && err == nil; i++ {
 		var pending bool
-		pending, err = ix.DB().Pending(ctx, open[i].Awaits...)
+		pending, err = ix.JobPending(ctx, open[i].ID)
 		settled[open[i].ID] = !pending
 	}
 	return settled, err
 }
 
 // openJobs returns the jobs that users began, and that are still going.
-func openJobs(r percolator.Reader, settled map[uuid.UUID]bool) (open []jobs.Record) {
+func openJobs(r percolator.Reader, ix page.Index, settled map[uuid.UUID]bool) (open []page.Job) {
 	for _, id := range page.OpenJobs.Scan(r, percolator.Table(page.OpenJobs.Table)) {
-		if j, err := jobs.Find(r, id); err == nil && j.Kind != jobs.Recheck && !settled[id] {
+		if j, err := ix.Job(r, id); err == nil && j.Kind != page.RecheckJob && !settled[id] {
 			open = append(open, j)
 		}
 	}
@@ -76,13 +75,13 @@ func (w watch) isAmong(sites []string) bool {
 	return len(sites) == 0 || slices.ContainsFunc(w.Sites, func(site string) bool { return slices.Contains(sites, site) })
 }
 
-func (w watch) jobsAmong(open []jobs.Record) []jobs.Record {
-	return slices.DeleteFunc(slices.Clone(open), func(j jobs.Record) bool { return !w.isAmong(j.Sites) })
+func (w watch) jobsAmong(open []page.Job) []page.Job {
+	return slices.DeleteFunc(slices.Clone(open), func(j page.Job) bool { return !w.isAmong(j.Sites) })
 }
 
 func firstPosition(s *percolator.Snapshot, ix page.Index, w watch, settled map[uuid.UUID]bool) position {
 	now := time.Now()
-	ingesting := slices.ContainsFunc(w.jobsAmong(openJobs(s, settled)), func(j jobs.Record) bool { return j.Kind == jobs.Ingest })
+	ingesting := slices.ContainsFunc(w.jobsAmong(openJobs(s, ix, settled)), func(j page.Job) bool { return j.Kind == page.IngestJob })
 	return position{Cursor: changes.Feed.End(s), At: now, Findings: now, Outage: w.outage(s, ix).Kind, FirstCrawl: ingesting}
 }
 
@@ -103,7 +102,7 @@ func compose(ctx context.Context, ix page.Index, w watch, o occasion) error {
 	err := ix.DB().View(ctx, func(s *percolator.Snapshot) (err error) {
 		from = positions.Get(s, w.ID)
 		to = from
-		running := len(w.jobsAmong(openJobs(s, o.settled))) > 0
+		running := len(w.jobsAmong(openJobs(s, ix, o.settled))) > 0
 		switch {
 		case running && !o.afterJob && !o.overdue:
 			return errBusy
@@ -122,7 +121,8 @@ func compose(ctx context.Context, ix page.Index, w watch, o occasion) error {
 	raced := false
 	err = ix.DB().UpdateNoSync(ctx, func(tx *percolator.Tx) error {
 		stored, found := positions.Find(tx, w.ID)
-		if raced = found && stored != from; raced || !found {
+		raced = found && stored != from
+		if raced || !found {
 			return nil
 		}
 		next := to
@@ -152,11 +152,12 @@ func (w watch) news(s *percolator.Snapshot, ix page.Index, from position, urgent
 	if from.FirstCrawl {
 		records = slices.DeleteFunc(records, func(c changes.Change) bool { return c.Kind == changes.Added })
 	}
-	if err != nil || !urgent && w.isEarly(s, from, records, to.At) {
+	if err != nil || !urgent && w.isEarly(s, ix, from, records, to.At) {
 		return nil, from, err
 	}
 	outage := w.outage(s, ix)
-	if to.Outage = outage.Kind; to.Outage != from.Outage {
+	to.Outage = outage.Kind
+	if to.Outage != from.Outage {
 		if outage.Kind == "" {
 			outage = Event{URL: w.URL, Kind: Up, Time: to.At}
 		}
@@ -165,7 +166,7 @@ func (w watch) news(s *percolator.Snapshot, ix page.Index, from position, urgent
 	if from.FirstCrawl {
 		to.Findings = to.At
 	} else {
-		to.Findings = list.addFindings(w.selection(s), from.Findings)
+		to.Findings = list.addFindings(w.selection(s, ix), from.Findings)
 	}
 	list.addChanges(records)
 	if len(list.events) > 0 {
@@ -174,13 +175,13 @@ func (w watch) news(s *percolator.Snapshot, ix page.Index, from position, urgent
 	return body, to, err
 }
 
-func (w watch) isEarly(r percolator.Reader, from position, records []changes.Change, now time.Time) bool {
+func (w watch) isEarly(r percolator.Reader, ix page.Index, from position, records []changes.Change, now time.Time) bool {
 	gap := leastGap
 	if w.Every > 0 {
 		gap = min(gap, w.Every)
 	}
 	switch {
-	case slices.ContainsFunc(records, func(c changes.Change) bool { return wasAskedFor(r, c) }):
+	case slices.ContainsFunc(records, func(c changes.Change) bool { return wasAskedFor(r, ix, c) }):
 		return false
 	case now.Sub(from.ComposedAt) < gap:
 		return true
@@ -191,12 +192,12 @@ func (w watch) isEarly(r percolator.Reader, from position, records []changes.Cha
 }
 
 // wasAskedFor reports whether a user's job found a change, and not the daemon of its own accord.
-func wasAskedFor(r percolator.Reader, c changes.Change) bool {
+func wasAskedFor(r percolator.Reader, ix page.Index, c changes.Change) bool {
 	if c.Job == nil {
 		return false
 	}
-	j, _ := jobs.Find(r, *c.Job) // one that is forgotten is long over
-	return j.Kind != jobs.Recheck
+	j, _ := ix.Job(r, *c.Job) // one that is forgotten is long over
+	return j.Kind != page.RecheckJob
 }
 
 // records returns those of the feed's records between two cursors that the watch tells of.
@@ -204,7 +205,7 @@ func (w watch) records(s *percolator.Snapshot, ix page.Index, after, until feed.
 	if after == until {
 		return nil, nil
 	}
-	selected, end := w.selection(s), errors.New("end")
+	selected, end := w.selection(s, ix), errors.New("end")
 	err = changes.List(s.Context(), ix, changes.Request{Since: &after, What: w.What}, func(c changes.Change) error {
 		if c.Cursor > until {
 			return end

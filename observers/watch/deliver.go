@@ -87,7 +87,8 @@ func claimNext(ctx context.Context, ix page.Index, w watch, claim string) (m mes
 	err = ix.DB().Update(ctx, func(tx *percolator.Tx) error {
 		d, now := deliveries.Get(tx, w.ID), time.Now()
 		m, claimed = outbox.Find(tx, outboxRow(w.ID, d.Delivered))
-		if claimed = claimed && !d.isClaimed(tx.Snapshot, now); claimed {
+		claimed = claimed && !d.isClaimed(tx.Snapshot, now)
+		if claimed {
 			d.Claim, d.Process, d.ClaimUntil = claim, process, now.Add(claimFor)
 			deliveries.Set(tx, w.ID, d)
 		}
@@ -108,7 +109,8 @@ func record(tx *percolator.Tx, w watch, claim string, failure error, interrupted
 		outbox.Delete(tx, outboxRow(w.ID, d.Delivered))
 		d = delivery{Delivered: d.Delivered + 1, DeliveredAt: now}
 	case !interrupted:
-		if began = d.FailingSince.IsZero(); began {
+		began = d.FailingSince.IsZero()
+		if began {
 			d.FailingSince = now
 		}
 		d.Error, d.NextTry = failure.Error(), now.Add(min(max(now.Sub(d.FailingSince)/2, time.Second), longestWait))

@@ -95,8 +95,8 @@ func (l *eventList) add(e Event) {
 	e.Time, e.Diff, e.Message = e.Time.UTC(), shorten(e.Diff, maxDiff), shorten(e.Message, maxValue)
 	for field, pair := range e.Values {
 		for i, value := range pair {
-			if text, ok := value.(string); ok {
-				pair[i] = shorten(text, maxValue)
+			if text, ok := value.AsText(); ok {
+				pair[i] = history.Text(shorten(text, maxValue))
 			}
 		}
 		e.Values[field] = pair

@@ -14,8 +14,8 @@ import (
 
 const (
 	lookEvery = time.Second / 2
-	// longestHold is how long jobs on a site can keep the daemon from telling its news.
-	longestHold = time.Hour
+	// longestDelay is how long jobs on a site can keep the daemon from telling its news.
+	longestDelay = time.Hour
 	// maxSenders bounds the requests of a command. The daemon has one for each watch.
 	maxSenders = 64
 )
@@ -56,32 +56,28 @@ func afterJob(ctx context.Context, ix page.Index, job page.Settled) error {
 
 // daemon is what [serve] remembers between two looks at the watches.
 type daemon struct {
-	ix        page.Index
-	heldSince map[string]time.Time // by the jobs on its site
-	sending   sync.Map             // has the ids of the watches that have a sender
-	senders   sync.WaitGroup
+	ix           page.Index
+	delayedSince map[string]time.Time // by the jobs on its site
+	sending      sync.Map             // has the ids of the watches that have a sender
+	senders      sync.WaitGroup
 }
 
+const serveFailed = "could not serve the watches"
+
 func serve(ctx context.Context, ix page.Index) error {
-	d := &daemon{ix: ix}
+	d, starting := &daemon{ix: ix}, true
 	defer d.senders.Wait()
-	for first := true; ctx.Err() == nil; first = false {
-		err := d.look(ctx, first)
-		if errors.Is(err, percolator.ErrClosed) {
-			break
-		}
-		d.warn(ctx, err)
-		select {
-		case <-ctx.Done():
-		case <-time.After(lookEvery):
-		}
-	}
+	page.Repeat(ctx, ix, lookEvery, serveFailed, func() error {
+		err := d.look(ctx, starting)
+		starting = false
+		return err
+	})
 	return nil
 }
 
 func (d *daemon) warn(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, percolator.ErrClosed) {
-		d.ix.Log().Warn("could not serve the watches", "error", err)
+		d.ix.Log().Warn(serveFailed, "error", err)
 	}
 }
 
@@ -91,20 +87,20 @@ func (d *daemon) look(ctx context.Context, starting bool) error {
 	if err != nil || len(all) == 0 {
 		return err
 	}
-	held, now := map[string]time.Time{}, time.Now()
+	delayed, now := map[string]time.Time{}, time.Now()
 	for _, w := range all {
-		since, wasHeld := d.heldSince[w.ID]
-		if !wasHeld {
+		since, wasDelayed := d.delayedSince[w.ID]
+		if !wasDelayed {
 			since = now
 		}
-		o.overdue = now.Sub(since) > longestHold
+		o.overdue = now.Sub(since) > longestDelay
 		if err := compose(ctx, d.ix, w, o); errors.Is(err, errBusy) {
-			held[w.ID] = since
+			delayed[w.ID] = since
 		} else {
 			d.warn(ctx, err)
 		}
 	}
-	d.heldSince = held
+	d.delayedSince = delayed
 	return d.ix.DB().View(ctx, func(s *percolator.Snapshot) error {
 		for _, w := range all {
 			state := deliveries.Get(s, w.ID)

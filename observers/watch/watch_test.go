@@ -299,7 +299,7 @@ func TestEveryWatchesAPrice(t *testing.T) {
 	r.Work(r.Index.Serve)
 	price("<!channel> 12")
 	p := to.next("edited /kettle/")
-	Equal(t, "values", p.Events[0].Values, map[string]history.Pair{"price": {"10", "<!channel> 12"}})
+	Equal(t, "values", p.Events[0].Values, map[string]history.Pair{"price": {history.Text("10"), history.Text("<!channel> 12")}})
 	if !strings.Contains(p.Text, `price: "10" → "&lt;!channel&gt; 12"`) {
 		t.Errorf("the text is %s", p.Text)
 	}

@@ -72,7 +72,8 @@ func Convert(key string, source []byte) (content Content, err error) {
 			n, _ := strconv.Atoi(number)
 			section = t.sections[n]
 		}
-		if section.Markdown = strings.TrimSpace(part); section.Markdown != "" {
+		section.Markdown = strings.TrimSpace(part)
+		if section.Markdown != "" {
 			content.Sections = append(content.Sections, section)
 		}
 	}

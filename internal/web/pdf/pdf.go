@@ -145,7 +145,8 @@ func read(instance pdfium.Pdfium, body []byte, step func()) (file File, err erro
 		if err != nil {
 			return file, err
 		}
-		if size += len(page.Text); size > maxText {
+		size += len(page.Text)
+		if size > maxText {
 			return file, fmt.Errorf("%w: it has more than %d MiB of text", ErrUnreadable, maxText>>20)
 		}
 		file.Pages = append(file.Pages, clean(page.Text))

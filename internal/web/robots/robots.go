@@ -140,7 +140,8 @@ func (r robotsRule) matches(target string) bool {
 		return ok && (!r.anchored || target == "")
 	}
 	for ok && wild {
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild && r.anchored {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild && r.anchored {
 			return strings.HasSuffix(target, part)
 		}
 		_, target, ok = strings.Cut(target, part)

@@ -73,7 +73,8 @@ func (l *seedLayout) fit(sample []seedLine) int {
 		}
 		if found {
 			rows = append(rows, cells)
-			if widths[len(cells)]++; widths[len(cells)] > widths[l.width] {
+			widths[len(cells)]++
+			if widths[len(cells)] > widths[l.width] {
 				l.width = len(cells)
 			}
 		} else if len(rows) == 0 && (namedColumn(header) < 0 || namedColumn(cells) >= 0) {

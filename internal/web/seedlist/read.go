@@ -93,7 +93,8 @@ func (l *seedLines) split(data []byte, atEOF bool) (advance int, line []byte, er
 	complete := end >= 0 && (data[end] == '\n' || end+1 < len(data) || atEOF)
 	switch {
 	case complete:
-		if advance = end + 1; bytes.HasPrefix(data[end:], []byte("\r\n")) {
+		advance = end + 1
+		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
 			advance++
 		}
 	case end < 0 && len(data) > 0 && (atEOF || len(data) > maxSeedLine):
@@ -101,7 +102,8 @@ func (l *seedLines) split(data []byte, atEOF bool) (advance int, line []byte, er
 	default:
 		return 0, nil, nil
 	}
-	if line = data[:end]; l.skipping {
+	line = data[:end]
+	if l.skipping {
 		line = data[:0]
 	} else {
 		l.number++

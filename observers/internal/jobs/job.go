@@ -28,32 +28,26 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/percolator/observers/internal/sites"
+	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/wire"
 )
 
-// Kind is what began a job.
-type Kind string
+type (
+	// Job is a request and all the work that it causes, as users see it.
+	Job = page.Job
+	// Kind is what began a job.
+	Kind = page.JobKind
+)
 
 // The kinds of job.
 const (
-	Ingest  Kind = "ingest"
-	Refresh Kind = "refresh"
-	Forget  Kind = "forget"
-	Stop    Kind = "stop"
-	// Recheck is the daemon's own refresh of a site, before it believes that pages are lost.
-	Recheck Kind = "recheck"
+	Ingest  = page.IngestJob
+	Refresh = page.RefreshJob
+	Forget  = page.ForgetJob
+	Stop    = page.StopJob
+	Recheck = page.RecheckJob
 )
-
-// Job is a request and all the work that it causes, as users see it.
-type Job struct {
-	ID      uuid.UUID  `json:"id"`
-	Kind    Kind       `json:"kind"`
-	Started time.Time  `json:"started"`
-	Ended   *time.Time `json:"ended"`   // when it was first seen to have settled
-	Targets int        `json:"targets"` // the seeds or pages that it names
-	Sites   []string   `json:"sites"`   // empty if it is about all sites, or very many
-}
 
 // maxSites is the most sites that a job is tagged with. A bulk job has more.
 const maxSites = 8
