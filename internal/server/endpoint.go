@@ -57,7 +57,6 @@ func Listen(cfg config.Config, token string) (*Endpoint, error) {
 	case !address.IP.IsLoopback() && !cfg.BehindProxy:
 		return nil, BadSetting("set tls.cert and tls.key, or behind_proxy if a proxy provides TLS",
 			"%s is not a loopback address, so the token would cross the network in the clear", cfg.Listen)
-
 	}
 	e.listener, err = net.ListenTCP("tcp", address)
 	if err != nil {

@@ -18,6 +18,12 @@ export const empty = (...text) => html("p", { class: "empty" }, text);
 
 export const aside = (text) => text && html("div", { class: "aside" }, text);
 
+/** A disclosure whose content is made when it is first opened. */
+export function onRequest(label, make) {
+  const toggle = ({ target }) => target.children.length === 1 && target.append(html("div", {}, make()));
+  return html("details", { toggle }, html("summary", {}, label));
+}
+
 export const facts = (pairs) => html("dl", {}, Object.entries(pairs).map(([term, value]) => [html("dt", {}, term), html("dd", {}, value ?? none)]));
 
 export const problem = ({ message, hint }, ...actions) =>

@@ -2,7 +2,7 @@
 
 import { html } from "../dom.js";
 import { count, none, readable } from "../format.js";
-import { aside } from "../parts.js";
+import { aside, onRequest } from "../parts.js";
 import { several } from "./report.js";
 
 const firstLines = 12;
@@ -44,12 +44,9 @@ function drawLine({ sign, text, other }) {
 function drawDiff(diff) {
   const lines = parse(diff);
   const block = (from, to) => html("div", { class: "diff" }, lines.slice(from, to).map(drawLine));
-  const toggle = ({ target }) => {
-    if (target.children.length > 1) return;
-    target.append(html("div", {}, block(firstLines, mostLines), aside(lines.length > mostLines && `These are the first ${count(mostLines, "line")}.`)));
-  };
+  const rest = () => [block(firstLines, mostLines), aside(lines.length > mostLines && `These are the first ${count(mostLines, "line")}.`)];
   return html("div", {}, block(0, firstLines),
-    lines.length > firstLines && html("details", { toggle }, html("summary", {}, count(lines.length - firstLines, "more line"))));
+    lines.length > firstLines && onRequest(count(lines.length - firstLines, "more line"), rest));
 }
 
 const value = (v) => (v === null || v === "" ? none : String(v));

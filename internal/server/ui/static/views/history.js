@@ -4,7 +4,7 @@ import { address, get, getText } from "../api.js";
 import { html } from "../dom.js";
 import { badge, count, none, readable, time } from "../format.js";
 import { deferred, fromStart, listing } from "../listing.js";
-import { aside, card, empty, filter, heading } from "../parts.js";
+import { aside, card, empty, filter, heading, onRequest } from "../parts.js";
 import { route } from "../routes.js";
 import { difference, parts } from "./difference.js";
 import { momentField, momentName } from "./moment.js";
@@ -36,12 +36,7 @@ async function comparison(url, since, until, signal) {
   return [html("div", { class: "headline" }, badge(d.kind), html("span", { class: "aside" }, parts(d.what))), difference(d)];
 }
 
-function textAt(url, at, signal) {
-  const toggle = ({ target }) => {
-    if (target.children.length === 1) target.append(deferred(() => source("history/body", { url, at, text: true }, signal)));
-  };
-  return html("details", { toggle }, html("summary", {}, "The text of this version"));
-}
+const textAt = (url, at, signal) => onRequest("The text of this version", () => deferred(() => source("history/body", { url, at, text: true }, signal)));
 
 /** It compares the page with what it was `since` a moment, or else the version `at` a time, or the newest, with the one before. */
 export function pageHistory({ url = "", since = "", at = "" }, signal) {

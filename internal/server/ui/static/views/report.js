@@ -4,7 +4,7 @@ import { list } from "../api.js";
 import { html } from "../dom.js";
 import { none, number, pageLink } from "../format.js";
 import { fromStart, listing } from "../listing.js";
-import { aside, card, csvLink, filter, heading } from "../parts.js";
+import { aside, card, csvLink, filter, heading, onRequest } from "../parts.js";
 import { siteField } from "./sitefield.js";
 
 const shownAtOnce = 5;
@@ -13,12 +13,9 @@ const shownAtOnce = 5;
 export function several(items, draw, clipped) {
   const rows = (some) => html("ul", { class: "several" }, some.map((item) => html("li", {}, draw(item))));
   const rest = items.slice(shownAtOnce);
-  const toggle = ({ target }) => {
-    if (target.children.length === 1) target.append(html("div", {}, rows(rest), aside(clipped && "The CSV has all the others.")));
-  };
   return [
     rows(items.slice(0, shownAtOnce)),
-    rest.length > 0 && html("details", { toggle }, html("summary", {}, `${clipped ? "over " : ""}${number(rest.length)} more`)),
+    rest.length > 0 && onRequest(`${clipped ? "over " : ""}${number(rest.length)} more`, () => [rows(rest), aside(clipped && "The CSV has all the others.")]),
   ];
 }
 

@@ -4,6 +4,7 @@ import { action, confirmed } from "../../actions.js";
 import { get, post } from "../../api.js";
 import { html } from "../../dom.js";
 import { count, pageLink, readable, time } from "../../format.js";
+import { onRequest } from "../../parts.js";
 import { reload } from "../../routes.js";
 import { afterJob } from "../../status.js";
 import { storedText } from "../page.js";
@@ -31,11 +32,6 @@ function titleOf(url) {
   return box;
 }
 
-function textOf(url) {
-  const toggle = ({ target }) => target.children.length === 1 && target.append(storedText(url));
-  return html("details", { toggle }, html("summary", {}, "Text"));
-}
-
 export const title = "Orphans";
 
 export const view = report({
@@ -43,7 +39,7 @@ export const view = report({
   nothing: "No orphans.",
   extra: (site, signal) => action("Delete all", () => deleteOrphans(site, signal)),
   layout: [
-    { title: "Page", wide: true, cell: (p) => [pageLink(p.url), titleOf(p.url), textOf(p.url)] },
+    { title: "Page", wide: true, cell: (p) => [pageLink(p.url), titleOf(p.url), onRequest("Text", () => storedText(p.url))] },
     { title: "Last fetched", cell: (p) => time(p.fetched_at) },
   ],
 });
