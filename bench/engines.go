@@ -39,6 +39,7 @@ type percolatorEngine struct {
 }
 
 func openPercolator(dir string, synced, twoPhase bool) percolatorEngine {
+	warm(dir)
 	st := must(pebblestore.Options{CacheBytes: cacheBytes / 2}.Open(dir))
 	return percolatorEngine{st, must(percolator.Options{TwoPhase: twoPhase, CacheBytes: cacheBytes / 2}.Open(context.Background(), st)), synced}
 }
@@ -74,6 +75,7 @@ type badgerEngine struct{ db *badger.DB }
 
 // openBadger turns compression off, which is Badger's fastest: it then reads straight from mapped files.
 func openBadger(dir string, synced bool) badgerEngine {
+	warm(dir)
 	return badgerEngine{must(badger.Open(badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(synced).
 		WithCompression(options.None).WithBlockCacheSize(0).WithMemTableSize(memTableBytes)))}
 }
@@ -108,6 +110,7 @@ type quiet struct{ pebble.Logger }
 func (quiet) Infof(string, ...any) {}
 
 func openPebble(dir string) barePebble {
+	warm(dir)
 	o := &pebble.Options{
 		Logger:             quiet{pebble.DefaultLogger},
 		FormatMajorVersion: pebble.FormatValueSeparation, CacheSize: cacheBytes + 2*memTableBytes, MemTableSize: memTableBytes,

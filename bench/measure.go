@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -66,6 +68,18 @@ func alternate[T any, K cmp.Ordered](rounds int, key func(T) K, sides ...func() 
 
 func (b *bench) costs(sides ...func() cost) []cost {
 	return alternate(b.rounds, func(c cost) time.Duration { return c.wall }, sides...)
+}
+
+// warm reads the files below a folder. A machine may drop idle files from its page cache,
+// and the side that ran first would then be timed on the disk, and the next in memory.
+func warm(folder string) {
+	check(os.MkdirAll(folder, 0o700))
+	paths, _ := files(folder, "*")
+	for _, path := range paths {
+		file := must(os.Open(path))
+		must(io.Copy(io.Discard, file))
+		check(file.Close())
+	}
 }
 
 func once(side func() cost) cost {

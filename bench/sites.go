@@ -57,6 +57,7 @@ http {
 
 // serve has nginx serve a folder on loopback, and returns the seed.
 func (b *bench) serve(folder string) string {
+	warm(folder)
 	if b.served[folder] == "" {
 		address, dir := freeAddress(), must(os.MkdirTemp(b.work, "nginx"))
 		config := filepath.Join(dir, "nginx.conf")

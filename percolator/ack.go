@@ -11,6 +11,7 @@ import (
 type Ack struct {
 	Version int
 	// Seen has the commit of each watched column, or 0 where the cell was absent.
+	// It is empty after a run that shared the change's transaction.
 	Seen []Timestamp
 
 	// columns tells one Watch from another, since one commit may have written both.

@@ -145,7 +145,7 @@ func (db *DB) Update(ctx context.Context, change func(*Tx) error) error {
 // becomes durable within a second, or with any later one that is.
 func (db *DB) UpdateNoSync(ctx context.Context, change func(*Tx) error) error {
 	for tries, faults := 0, 0; ; tries++ {
-		err := db.attempt(ctx, change)
+		err := db.attempt(ctx, tries == 0, change)
 		switch {
 		case err == nil || errors.Is(err, ErrUnknownOutcome):
 			return err
@@ -162,11 +162,12 @@ func (db *DB) UpdateNoSync(ctx context.Context, change func(*Tx) error) error {
 
 // Try is like [DB.Update] but makes one attempt, and returns a [ConflictError].
 func (db *DB) Try(ctx context.Context, change func(*Tx) error) error {
-	return db.durable(ctx, db.attempt(ctx, change))
+	return db.durable(ctx, db.attempt(ctx, false, change))
 }
 
-func (db *DB) attempt(ctx context.Context, change func(*Tx) error) error {
+func (db *DB) attempt(ctx context.Context, firstTry bool, change func(*Tx) error) error {
 	tx := newTx(ctx)
+	tx.firstTry = firstTry
 	if err := tx.begin(ctx, db); err != nil {
 		return err
 	}
@@ -178,6 +179,9 @@ func (db *DB) attempt(ctx context.Context, change func(*Tx) error) error {
 	tx.inStore = false
 	if err == nil {
 		db.commits.Add(1)
+		for _, o := range tx.served {
+			o.runs.Add(1)
+		}
 		if !db.shared && !db.unsynced.Load() && !db.unsynced.Swap(true) {
 			db.syncTimer.Reset(syncDelay)
 		}

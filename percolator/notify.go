@@ -41,6 +41,7 @@ type note struct {
 	asOf     Timestamp // when it was the newest of its row's notes, or read with them
 	// scanned notes came from an earlier snapshot, and may have been cleared since.
 	scanned bool
+	served  bool // by a run in its writer's own transaction
 }
 
 func (n *note) Wire(c *wire.Codec) {

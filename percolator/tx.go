@@ -19,6 +19,11 @@ type Tx struct {
 	byWorker bool   // a worker runs it, and will look for more work right after
 	encoded  []byte // scratch space for typed columns
 
+	// For [Tx.RunNow].
+	firstTry bool
+	urgent   []address
+	served   []*observer // one for each run that was made
+
 	// Held here so that a small transaction is one allocation.
 	snapshot Snapshot
 	writeSet writeSet
@@ -81,7 +86,7 @@ func (tx *Tx) put(cell Cell, value []byte) {
 }
 
 func (tx *Tx) noteWatched(cell Cell, first bool) {
-	if first && tx.db.watchers[Column{cell.Table, cell.Column}] != nil {
+	if (first || tx.served != nil) && tx.db.watchers[Column{cell.Table, cell.Column}] != nil {
 		tx.watched = append(tx.watched, watchedWrite{cell, tx.depth})
 	}
 }
@@ -113,6 +118,10 @@ func (tx *Tx) empty() bool {
 
 func (tx *Tx) commit() error {
 	tx.notifyWatchers()
+	if tx.urgent != nil {
+		tx.runUrgent()
+		tx.notifyWatchers()
+	}
 	tx.Fail(tx.usable())
 	if tx.err != nil {
 		return tx.err
@@ -122,7 +131,7 @@ func (tx *Tx) commit() error {
 }
 
 // notifyWatchers notifies the observers of each watched cell that really changes.
-// Writing a cell's present value is only a lock.
+// Writing a cell's present value is only a lock, unless a run has seen another in between.
 func (tx *Tx) notifyWatchers() {
 	if tx.Remote() {
 		keys := make([]string, len(tx.watched))
@@ -138,7 +147,7 @@ func (tx *Tx) notifyWatchers() {
 			continue
 		}
 		before, after := tx.stored(key, false).value, m.value()
-		if (before == nil) == (after == nil) && bytes.Equal(before, after) {
+		if tx.served == nil && (before == nil) == (after == nil) && bytes.Equal(before, after) {
 			m.record = nil
 			continue
 		}

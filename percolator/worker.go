@@ -62,9 +62,9 @@ func (db *DB) work(ctx context.Context, runnable func(*observer) bool, workers *
 		case taken == nil:
 			return
 		case taken.queue.Perform != nil:
-			workers.Go(func() { db.process(ctx, taken, db.perform) })
+			workers.Go(func() { db.process(ctx, taken) })
 		default:
-			db.process(ctx, taken, db.observe)
+			db.process(ctx, taken)
 		}
 	}
 }
@@ -79,11 +79,11 @@ func (f *observerFailure) Error() string { return f.cause.Error() }
 
 // process tries a batch until some of it is done. A row that fails is set aside
 // and the others go on.
-func (db *DB) process(ctx context.Context, taken *batch, try func(context.Context, *observer, []task) (done int, err error)) {
+func (db *DB) process(ctx context.Context, taken *batch) {
 	ctx = withTagSet(ctx, taken.tags)
 	q, done := taken.queue, 0
 	for tries, size := 0, len(taken.tasks); len(taken.tasks) > 0 && backOff(ctx, tries) == nil; {
-		n, err := try(ctx, q.observer, taken.tasks[:min(size, len(taken.tasks))])
+		n, err := db.try(ctx, q.observer, taken.tasks[:min(size, len(taken.tasks))], tries == 0)
 		var failure *observerFailure
 		switch {
 		case err == nil:
@@ -112,6 +112,13 @@ func (db *DB) process(ctx context.Context, taken *batch, try func(context.Contex
 	db.backlog.finish(taken, done)
 }
 
+func (db *DB) try(ctx context.Context, o *observer, tasks []task, firstTry bool) (done int, err error) {
+	if o.Perform != nil {
+		return db.perform(ctx, o, tasks)
+	}
+	return db.observe(ctx, o, tasks, firstTry)
+}
+
 // markUnsure marks notes that a commit of unknown outcome may have cleared.
 func markUnsure(notes []*note) {
 	for _, n := range notes {
@@ -120,9 +127,9 @@ func markUnsure(notes []*note) {
 }
 
 // observe runs an observer on the first of tasks, as many as suit one transaction.
-func (db *DB) observe(ctx context.Context, o *observer, tasks []task) (done int, err error) {
+func (db *DB) observe(ctx context.Context, o *observer, tasks []task, firstTry bool) (done int, err error) {
 	runs := 0
-	err = db.attempt(ctx, func(tx *Tx) error {
+	err = db.attempt(ctx, firstTry, func(tx *Tx) error {
 		began := time.Now()
 		tx.byWorker = true
 		if !o.UncheckedReads {
@@ -166,20 +173,25 @@ func (o *observer) prefetch(tx *Tx, tasks []task) {
 	}
 	var keys []string
 	for _, t := range tasks {
-		keys = appendKeys(keys, t.taken)
-		for _, column := range slices.Concat(o.Watch, o.Reads) {
-			keys = append(keys, column.At(t.name).key())
-		}
-		if o.ReadsCells != nil {
-			for _, cell := range o.ReadsCells(t.name) {
-				keys = append(keys, cell.key())
-			}
-		}
-		if len(o.Watch) > 0 {
-			keys = append(keys, o.ackCell(t.name).key())
-		}
+		keys = o.appendReads(appendKeys(keys, t.taken), t.name)
 	}
 	tx.fetch(keys)
+}
+
+// appendReads adds the keys that a run on row is known to read.
+func (o *observer) appendReads(keys []string, row string) []string {
+	for _, column := range slices.Concat(o.Watch, o.Reads) {
+		keys = append(keys, column.At(row).key())
+	}
+	if o.ReadsCells != nil {
+		for _, cell := range o.ReadsCells(row) {
+			keys = append(keys, cell.key())
+		}
+	}
+	if len(o.Watch) > 0 {
+		keys = append(keys, o.ackCell(row).key())
+	}
+	return keys
 }
 
 // present returns the notes that the snapshot has.

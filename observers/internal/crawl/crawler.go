@@ -58,7 +58,6 @@ type Crawler struct {
 
 	parser    *htmldoc.Parser
 	parsing   *semaphore.Weighted // so that fetches leave the workers their share of the processors
-	ahead     lookahead
 	originals traps.Originals
 	// narrowedAt is when this process last took pages out of the crawl, in Unix nanoseconds.
 	narrowedAt atomic.Int64

@@ -1,6 +1,7 @@
 package crawl
 
 import (
+	"context"
 	"sync"
 
 	"example.com/percolator/observers/page"
@@ -26,10 +27,7 @@ func (c *Crawler) extractObserver() percolator.Observer {
 // extract stores what a new response says, and passes on only how its links differ from the last.
 func (c *Crawler) extract(tx *percolator.Tx, node string) {
 	in := c.inputsOf(tx, node)
-	e := c.ahead.take(node, in.hash())
-	if e == nil {
-		e = c.readStored(tx, in)
-	}
+	e := c.extractionOf(tx, in)
 	if page.IsPage(node) {
 		c.judge(tx, in, !page.Summaries.Get(tx, node).Content.IsZero(), e)
 	}
@@ -65,38 +63,20 @@ func (c *Crawler) readStored(r percolator.Reader, in inputs) *extraction {
 	return c.read(in, *buffer)
 }
 
-// lookahead holds what fetch has read of new bodies until extract takes it. It is
-// only a short cut: extract reads the stored body if it finds nothing that fits.
-type lookahead struct {
-	mu    sync.Mutex
-	read  map[string]*extraction
-	bytes int
+// readAhead is what fetch has read of new bodies, by node. It travels in the context of the
+// transaction that stores them, and is only a short cut: extract can read the stored body.
+type readAhead map[string]*extraction
+
+type readAheadKey struct{}
+
+func (r readAhead) in(ctx context.Context) context.Context {
+	return context.WithValue(ctx, readAheadKey{}, r)
 }
 
-const lookaheadBytes = 48 << 20
-
-func (l *lookahead) put(node string, e *extraction) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.bytes > lookaheadBytes || l.read == nil {
-		// Some were never taken, because another process ran extract or the answer was held back.
-		l.read, l.bytes = map[string]*extraction{}, 0
+func (c *Crawler) extractionOf(tx *percolator.Tx, in inputs) *extraction {
+	ahead, _ := tx.Context().Value(readAheadKey{}).(readAhead)
+	if e := ahead[in.node]; e != nil && e.inputs == in.hash() {
+		return e
 	}
-	if old := l.read[node]; old != nil {
-		l.bytes -= old.size
-	}
-	l.read[node] = e
-	l.bytes += e.size
-}
-
-func (l *lookahead) take(node string, inputs uint64) *extraction {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	e := l.read[node]
-	if e == nil || e.inputs != inputs {
-		return nil
-	}
-	delete(l.read, node)
-	l.bytes -= e.size
-	return e
+	return c.readStored(tx, in)
 }

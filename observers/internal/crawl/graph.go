@@ -28,11 +28,16 @@ func placeChanged(tx *percolator.Tx, _, node string) {
 		page.FromEntries.RemoveSource(tx, key)
 	case kind == page.KindNofollow:
 		sites.NoteOrigin(tx, key)
-		tx.Notify(reachName, key)
+		reachNow(tx, key)
 	default:
 		sites.NoteOrigin(tx, key)
-		tx.Notify(reachName, node)
+		reachNow(tx, node)
 	}
+}
+
+func reachNow(tx *percolator.Tx, node string) {
+	tx.Notify(reachName, node)
+	tx.RunNow(reachName, node)
 }
 
 func (c *Crawler) inlinksChanged(tx *percolator.Tx, node string, added, removed []paths.Edge) {

@@ -51,12 +51,11 @@ type extraction struct {
 	edges   []paths.Edge
 	values  [][]byte // by feature
 	inputs  uint64
-	size    int // roughly, in memory
 }
 
 // read derives from a response and its body. It is a pure function, so that `verify` can repeat it.
 func (c *Crawler) read(in inputs, body []byte) *extraction {
-	e := &extraction{inputs: in.hash(), values: make([][]byte, len(c.Features)), size: 1 << 10}
+	e := &extraction{inputs: in.hash(), values: make([][]byte, len(c.Features))}
 	if !in.decision.counts(in.response.Answer) {
 		return e
 	}
@@ -72,15 +71,11 @@ func (c *Crawler) read(in inputs, body []byte) *extraction {
 	}
 	references := xxhash.NewWithSeed(e.summary.References)
 	for _, edge := range e.edges {
-		e.size += 64 + len(edge.Node) + len(edge.Label)
 		_, _ = references.WriteString(edge.Node)
 		_, _ = references.Write(edge.Label)
 	}
 	if in.decision.role != probed {
 		e.summary.References = references.Sum64()
-	}
-	for _, value := range e.values {
-		e.size += len(value)
 	}
 	return e
 }

@@ -16,23 +16,24 @@ import (
 
 // record commits the results of fetches from one host, and releases them.
 func (c *Crawler) record(ctx context.Context, results []*result) error {
-	nodes := make([]string, len(results))
+	nodes, ahead := make([]string, len(results)), make(readAhead, len(results))
 	for i, r := range results {
 		defer r.Release()
 		nodes[i] = r.request.node
-		if r.read != nil {
-			c.ahead.put(r.request.node, r.read)
-		}
+		ahead[nodes[i]] = r.read
 		// No job waits for a scheduled fetch, but a site's jobs do wait for what one sets off.
 		if r.scheduled {
 			ctx = percolator.WithTags(ctx, jobs.ScheduledTags(cmp.Or(r.decision.site(), urlkey.Origin(page.KeyOf(nodes[i]))))...)
 		}
 	}
-	return c.DB.UpdateNoSync(ctx, func(tx *percolator.Tx) error {
+	return c.DB.UpdateNoSync(ahead.in(ctx), func(tx *percolator.Tx) error {
 		tx.PrefetchRows(nodes, fetchReads...)
 		now := time.Now()
 		for _, r := range results {
 			c.recordOne(tx, r, now)
+			if r.read != nil || r.next.Content.IsZero() {
+				tx.RunNow(extractName, r.request.node)
+			}
 		}
 		return nil
 	})
