@@ -13,6 +13,9 @@ const (
 	segmentBytes = 16 << 10
 	shardBytes   = 256 << 10
 	bucketBytes  = 128
+	// Its buckets begin as this share of their number, and double once each has had bucketLoad keys.
+	firstBuckets = 16
+	bucketLoad   = 4
 	// entryHeader is the lengths of an entry's key and record.
 	entryHeader = 4
 )
@@ -28,7 +31,7 @@ const (
 // For the same reason the buckets hold the Bloom filter that [keyScans] completes.
 type cellCache struct {
 	shards            []cacheShard
-	buckets, segments int // in each shard
+	buckets, segments int // in each shard, at most
 }
 
 // cacheShard appends entries to a ring, which overwrites the oldest.
@@ -37,6 +40,7 @@ type cacheShard struct {
 	buckets []cacheBucket
 	ring    []*[segmentBytes]byte
 	end     uint64 // the bytes appended so far
+	added   int    // keys, some of them again and again
 }
 
 type cacheBucket struct {
@@ -62,9 +66,21 @@ func (c *cellCache) lock(hash uint64) (*cacheShard, *cacheBucket) {
 	s := &c.shards[hash>>56*uint64(len(c.shards))>>8]
 	s.mu.Lock()
 	if s.buckets == nil {
-		s.buckets, s.ring, s.end = make([]cacheBucket, c.buckets), make([]*[segmentBytes]byte, c.segments), 1
+		s.buckets, s.ring, s.end = make([]cacheBucket, max(c.buckets/firstBuckets, 1)), make([]*[segmentBytes]byte, c.segments), 1
 	}
-	return s, &s.buckets[hash<<8>>40*uint64(c.buckets)>>24]
+	if 2*len(s.buckets) <= c.buckets && s.added > bucketLoad*len(s.buckets) {
+		s.split()
+	}
+	return s, &s.buckets[hash<<8>>40*uint64(len(s.buckets))>>24]
+}
+
+// split doubles the buckets. A key goes to one of two copies of its bucket, and is harmless in the other.
+func (s *cacheShard) split() {
+	halves := make([]cacheBucket, 2*len(s.buckets))
+	for i := range halves {
+		halves[i] = s.buckets[i/2]
+	}
+	s.buckets = halves
 }
 
 // filterBits returns the word of the filter that stands for a key, and its bits there.
@@ -109,6 +125,7 @@ func (s *cacheShard) find(b *cacheBucket, key cellKey) (*cacheSlot, []byte) {
 
 // add appends an entry for a key that has no slot, and gives it the bucket's oldest.
 func (s *cacheShard) add(b *cacheBucket, key cellKey, record []byte) {
+	s.added++
 	size := uint64(entryHeader + len(key.bytes) + len(record))
 	if size > cachedBytes {
 		return
@@ -203,6 +220,7 @@ func (c *cellCache) update(key cellKey, record []byte) {
 func (c *cellCache) noteStored(hash uint64) {
 	s, b := c.lock(hash)
 	defer s.mu.Unlock()
+	s.added++
 	b.addToFilter(hash)
 }
 

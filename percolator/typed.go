@@ -60,7 +60,7 @@ func (c TypedColumn[T]) Scan(r Reader, within Range) iter.Seq2[string, T] {
 
 // Set stores v, even if it is the zero T.
 func (c TypedColumn[T]) Set(tx *Tx, row string, v T) {
-	tx.encoded = wire.Append(tx.encoded[:0], &v)
+	tx.encoded = wire.AppendValue(tx.encoded[:0], v)
 	tx.Set(c.At(row), tx.encoded)
 }
 
@@ -69,16 +69,15 @@ func (c TypedColumn[T]) Delete(tx *Tx, row string) { tx.Delete(c.At(row)) }
 
 // Put stores v, or deletes the cell if v is the zero T. It suits counts and lists.
 func (c TypedColumn[T]) Put(tx *Tx, row string, v T) {
-	tx.encoded = wire.Append(tx.encoded[:0], &v)
+	tx.encoded = wire.AppendValue(tx.encoded[:0], v)
 	c.put(tx, row, tx.encoded)
 }
 
 // Replace is like [TypedColumn.Put], but writes nothing, and reports false, if v equals old.
 func (c TypedColumn[T]) Replace(tx *Tx, row string, old, v T) bool {
-	pair := [2]T{old, v}
-	tx.encoded = wire.Append(tx.encoded[:0], &pair[0])
+	tx.encoded = wire.AppendValue(tx.encoded[:0], old)
 	split := len(tx.encoded)
-	tx.encoded = wire.Append(tx.encoded, &pair[1])
+	tx.encoded = wire.AppendValue(tx.encoded, v)
 	before, after := tx.encoded[:split], tx.encoded[split:]
 	if bytes.Equal(before, after) {
 		return false
@@ -108,8 +107,8 @@ func (c TypedColumn[T]) Decode(r Reader, row string, value []byte) (zero T) {
 	if value == nil {
 		return zero
 	}
-	var v T
-	if err := wire.Unmarshal(value, &v); err != nil {
+	v, err := wire.UnmarshalValue[T](value)
+	if err != nil {
 		r.Fail(fmt.Errorf("%v: %w", c.At(row), err))
 		return zero
 	}

@@ -57,8 +57,13 @@ func (l logEntries) decode(r percolator.Reader) (entries []logEntry) {
 var writerSeed = maphash.MakeSeed()
 
 // writerOf tells apart the transactions that run at one time. A collision costs only a conflict.
+// Each entry copies its row, so where a row is cheap a long transaction begins one every millisecond.
 func writerOf(tx *percolator.Tx) uint32 {
-	return uint32(maphash.Comparable(writerSeed, tx.Snapshot))
+	writer := uint32(maphash.Comparable(writerSeed, tx.Snapshot))
+	if tx.Remote() {
+		return writer
+	}
+	return writer + uint32(time.Now().UnixMilli())
 }
 
 // slotRow returns the row before all those of a time's slot.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -100,6 +101,11 @@ func MarkTimes(r percolator.Reader) (times []time.Time) {
 // marks has the time of each mark, with its name as the row.
 var marks = percolator.ColumnOf[time.Time]("marks", "")
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._/+@-]{0,99}$`)
+// The length is checked apart, since a counted repetition would add milliseconds to every start.
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._/+@-]*$`)
 
-func isName(typed string) bool { return namePattern.MatchString(typed) }
+const maxName = 100
+
+func isName(typed string) bool {
+	return utf8.RuneCountInString(typed) <= maxName && namePattern.MatchString(typed)
+}

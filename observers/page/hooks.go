@@ -77,8 +77,7 @@ func (t Track[T]) Value(p *Page) []byte {
 	if p.State == "" || !t.AllKinds && !IsPage(p.Node) {
 		return nil
 	}
-	v := t.Of(p)
-	if value := wire.Marshal(&v); !wire.IsZero(value) {
+	if value := wire.AppendValue(make([]byte, 0, 64), t.Of(p)); !wire.IsZero(value) {
 		return value
 	}
 	return nil
@@ -87,9 +86,11 @@ func (t Track[T]) Value(p *Page) []byte {
 // Tell implements [Tracker].
 func (t Track[T]) Tell(tx *percolator.Tx, p *Page, before, after []byte) {
 	decode := func(value []byte) (v T) {
-		if value != nil {
-			tx.Fail(wire.Unmarshal(value, &v))
+		if value == nil {
+			return v
 		}
+		v, err := wire.UnmarshalValue[T](value)
+		tx.Fail(err)
 		return v
 	}
 	t.Changed(tx, p, decode(before), decode(after))

@@ -42,11 +42,9 @@ func (l *Label) Wire(c *wire.Codec) {
 
 // NewLink decodes the link that an edge's label describes.
 func NewLink(r percolator.Reader, from, to string, label []byte) Link {
-	link := Link{From: from, To: to}
-	if len(label) > 0 {
-		r.Fail(wire.Decode(label, &link.Label))
-	}
-	return link
+	decoded, err := wire.UnmarshalValue[Label](label)
+	r.Fail(err)
+	return Link{from, to, decoded}
 }
 
 // LinkTarget returns the page that an edge to node links to, unless the edge is no link.

@@ -46,7 +46,7 @@ func (a arrival) changesNothing() bool { return a.had == a.has && bytes.Equal(a.
 type inbox struct {
 	arrivals []arrival // in order of source
 	touched  bool
-	first    [1]arrival // held here, since in a large graph most have no more
+	expected int // changes, before they are summed
 }
 
 func (in *inbox) changes() []arrival {
@@ -83,15 +83,32 @@ func byTarget(messages [][]byte) (map[string]*inbox, error) {
 	}
 	// One sort of the messages leaves every target's list in order.
 	slices.SortFunc(sorted, func(a, b sent) int { return cmp.Or(strings.Compare(a.source, b.source), a.index-b.index) })
+	// The first pass counts, so that all the lists can be cut from one.
 	inboxes := make(map[string]*inbox, len(messages))
+	var inboxOfChange []*inbox
 	for _, m := range sorted {
 		d.openMessage(messages[m.index])
-		for c, ok := d.nextChange(); ok; c, ok = d.nextChange() {
+		for _, ok := d.nextChange(); ok; _, ok = d.nextChange() {
 			in := inboxes[string(d.node)]
 			if in == nil {
 				in = &inbox{}
-				in.arrivals = in.first[:0]
 				inboxes[string(d.node)] = in
+			}
+			in.expected++
+			inboxOfChange = append(inboxOfChange, in)
+		}
+	}
+	if d.err != nil {
+		return nil, d.err
+	}
+	room := make([]arrival, len(inboxOfChange))
+	for _, m := range sorted {
+		d.openMessage(messages[m.index])
+		for c, ok := d.nextChange(); ok; c, ok = d.nextChange() {
+			in := inboxOfChange[0]
+			inboxOfChange = inboxOfChange[1:]
+			if in.arrivals == nil {
+				in.arrivals, room = room[:0:in.expected], room[in.expected:]
 			}
 			if c.had || c.has {
 				in.arrivals = appendArrival(in.arrivals, arrival{m.source, c})
@@ -103,5 +120,5 @@ func byTarget(messages [][]byte) (map[string]*inbox, error) {
 	for _, in := range inboxes {
 		in.arrivals = slices.DeleteFunc(in.arrivals, arrival.changesNothing)
 	}
-	return inboxes, d.err
+	return inboxes, nil
 }

@@ -76,12 +76,15 @@ func (s *Store) write(records []store.Record) error {
 	}
 	batch := s.db.NewBatchWithSize(size)
 	for _, r := range records {
-		// Only an indexed batch can fail here.
+		var op *pebble.DeferredBatchOp
 		if r.Value == nil {
-			_ = batch.Delete(keyBytes(r.Key), nil)
+			op = batch.DeleteDeferred(len(r.Key))
 		} else {
-			_ = batch.Set(keyBytes(r.Key), r.Value, nil)
+			op = batch.SetDeferred(len(r.Key), len(r.Value))
 		}
+		copy(op.Key, r.Key)
+		copy(op.Value, r.Value)
+		_ = op.Finish() // only an indexed batch can fail here
 	}
 	if err := batch.Commit(pebble.NoSync); err != nil {
 		return err

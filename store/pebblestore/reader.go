@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -20,14 +19,9 @@ type reader struct {
 	halt   *halt
 }
 
-// keyBytes spares a copy: Pebble neither changes nor keeps the keys it is given.
-func keyBytes(key string) []byte {
-	return unsafe.Slice(unsafe.StringData(key), len(key))
-}
-
 func (r reader) Lookup(key string) (_ []byte, err error) {
 	defer r.halt.afterRead(&err)
-	value, closer, err := r.source.Get(keyBytes(key))
+	value, closer, err := r.source.Get([]byte(key))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	}

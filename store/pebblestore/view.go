@@ -31,7 +31,7 @@ func (v *view) Lookup(key string) (value []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if it.SeekPrefixGE(keyBytes(key)) {
+	if it.SeekPrefixGE([]byte(key)) {
 		value, err = it.ValueAndErr()
 		value = bytes.Clone(value)
 	}

@@ -18,7 +18,10 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 func (h Hash) IsZero() bool { return h == Hash{} }
 
 // OfKey returns the hash under which a key enters a Digest.
-func OfKey(key string) Hash { return sha256.Sum256([]byte(key)) }
+func OfKey(key string) Hash {
+	var room [256]byte // spares most keys a copy on the heap
+	return sha256.Sum256(append(room[:0], key...))
+}
 
 // Digest is the sum of a set of hashes, as big-endian integers modulo 2^256, so that one member
 // can join or leave without the others being read. The zero Digest is that of the empty set.

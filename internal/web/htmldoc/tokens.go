@@ -32,7 +32,14 @@ type tokens struct {
 	attributes []html.Attribute // a buffer
 }
 
-func (t *tokens) reset(body []byte) { *t = tokens{body: body, known: t.known} }
+// reset keeps the tokenizer if that stands between two tokens, with nothing left to read.
+func (t *tokens) reset(body []byte) {
+	next := tokens{body: body, known: t.known, attributes: t.attributes}
+	if t.tokenizer != nil && t.tokenizer.Err() == nil && t.fed == t.end && !t.bloated {
+		next.tokenizer = t.tokenizer
+	}
+	*t = next
+}
 
 // next returns a tag, or text that is valid until the next call, or neither at the end.
 func (t *tokens) next(allowCDATA bool) (*tag, []byte) {
@@ -73,7 +80,9 @@ func (t *tokens) bypass() (*tag, []byte) {
 		return t.known.saw(found), nil
 	}
 	size := bytes.IndexByte(rest, '<')
-	if size < 0 || size+1 == len(rest) || !beginsMarkup[rest[size+1]] {
+	if size < 0 {
+		size = len(rest)
+	} else if size+1 == len(rest) || !beginsMarkup[rest[size+1]] {
 		return nil, nil // text must end where the tokenizer would end it, whatever is known
 	}
 	text := rest[:size]

@@ -5,6 +5,7 @@ import (
 	"example.com/percolator/observers/page"
 	"example.com/percolator/percolator"
 	"example.com/percolator/percolator/paths"
+	"example.com/percolator/percolator/wire"
 )
 
 // checkedLinks counts the links to a page that ask for it to be checked if it is external.
@@ -65,7 +66,8 @@ func (c *Crawler) inlinksChanged(tx *percolator.Tx, node string, added, removed 
 func linksTo(r percolator.Reader, key string, edges []paths.Edge) (links []page.Link, checked int) {
 	links = make([]page.Link, len(edges))
 	for i, edge := range edges {
-		links[i] = page.NewLink(r, edge.Node, key, edge.Label)
+		links[i].From, links[i].To = edge.Node, key
+		r.Fail(wire.Decode(edge.Label, &links[i].Label))
 		if links[i].Checked {
 			checked++
 		}

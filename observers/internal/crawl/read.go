@@ -37,11 +37,10 @@ func (c *Crawler) inputsOf(r percolator.Reader, node string) inputs {
 }
 
 func (in *inputs) hash() uint64 {
-	var room [512]byte
-	encoded := wire.Append(room[:0], &in.response)
-	encoded = wire.Append(encoded, &in.decision.admittedAt)
-	encoded = wire.Append(encoded, &in.decision.flags)
-	encoded = wire.Append(encoded, &in.reading)
+	encoded := wire.AppendValue(make([]byte, 0, 128), in.response)
+	encoded = wire.AppendValue(encoded, in.decision.admittedAt)
+	encoded = wire.AppendValue(encoded, in.decision.flags)
+	encoded = wire.AppendValue(encoded, in.reading)
 	return xxhash.Sum64(append(encoded, in.active...))
 }
 

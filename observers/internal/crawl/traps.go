@@ -81,24 +81,24 @@ func (c *Crawler) judge(tx *percolator.Tx, in inputs, hadContent bool, e *extrac
 		recharge(tx, key, old, []string{wholeOrigin, family})
 		return
 	}
-	place, _ := page.Nearest(tx.Snapshot, key)
-	parent, afterRepeat := repeats.Find(tx, place.Parent)
 	volatile := isVolatile(key, e.edges)
-	if e.summary.Text.IsZero() || !c.isRepeat(tx, in, e, place.Parent, volatile) {
+	if e.summary.Text.IsZero() || !c.isRepeat(tx, in, e, volatile) {
 		if wasRepeat {
 			recharge(tx, key, old, nil)
 			repeats.Delete(tx, key)
 		}
-		if parent.Charged != nil && !e.summary.Text.IsZero() {
-			recharge(tx, place.Parent, parent, nil)
+		if !e.summary.Text.IsZero() {
+			refundParent(tx, key)
 		}
 		return
 	}
 	if hadContent {
 		return // its links are known by now, so they would look harmless
 	}
+	foundOn := parentOf(tx.Snapshot, key)
+	parent, afterRepeat := repeats.Find(tx, foundOn)
 	var families []string
-	isPadding := parent.Charged != nil && traps.Related(key, place.Parent) && (e.summary.NoIndex || traps.IsCalendar(key))
+	isPadding := parent.Charged != nil && traps.Related(key, foundOn) && (e.summary.NoIndex || traps.IsCalendar(key))
 	if isPadding || afterRepeat && leadsToItsOwnKind(tx.Snapshot, key, e.edges) {
 		families = append(traps.Families(key), wholeOrigin)
 	}
@@ -106,13 +106,30 @@ func (c *Crawler) judge(tx *percolator.Tx, in inputs, hadContent bool, e *extrac
 	recharge(tx, key, old, families)
 }
 
-func (c *Crawler) isRepeat(tx *percolator.Tx, in inputs, e *extraction, parent string, volatile bool) bool {
+// parentOf returns the node that a page was found on. In a large crawl that has long left the cache.
+func parentOf(s *percolator.Snapshot, key string) string {
+	place, _ := page.Nearest(s, key)
+	return place.Parent
+}
+
+// refundParent takes back the charge of the page that key was found on, if its origin has any.
+func refundParent(tx *percolator.Tx, key string) {
+	if counter(chargesTable, wholeOrigin).Get(tx, urlkey.Origin(key)) == 0 {
+		return
+	}
+	foundOn := parentOf(tx.Snapshot, key)
+	if parent := repeats.Get(tx, foundOn); parent.Charged != nil {
+		recharge(tx, foundOn, parent, nil)
+	}
+}
+
+func (c *Crawler) isRepeat(tx *percolator.Tx, in inputs, e *extraction, volatile bool) bool {
 	summary := &e.summary
 	if summary.NoIndex {
 		return true
 	}
 	sketch := summary.Sketch
-	if traps.MayEcho(in.node, parent, summary.Words) {
+	if traps.MayEcho(in.node, summary.Words, func() string { return parentOf(tx.Snapshot, in.node) }) {
 		source := htmldoc.Source{Key: in.node, ContentType: in.response.ShownType(), Body: page.Shown(tx, in.node, nil)}
 		main, _ := htmldoc.Blocks(source, in.reading.Options().Selectors)
 		var linkTexts []string
@@ -158,7 +175,7 @@ func spentFamily(s *percolator.Snapshot, key string, wasSkipped bool) (family st
 	if family, _ := traps.Volatile(key); family != "" && spent(family, volatileBudget) {
 		return family, true
 	}
-	if place, _ := page.Nearest(s, key); s.Get(repeats.At(place.Parent)) == nil {
+	if s.Get(repeats.At(parentOf(s, key))) == nil {
 		return "", false
 	}
 	// A parameter names a trap better than a directory does.

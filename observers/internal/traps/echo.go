@@ -14,13 +14,21 @@ const shortPage = 500
 
 // MayEcho reports whether a page may differ from others only by repeating its URL,
 // as a calendar does its date and a shop the filters that were chosen.
-func MayEcho(key, parent string, words int) bool {
-	if words > shortPage || parent == "" {
+// It asks for the page that key was found on only if that matters.
+func MayEcho(key string, words int, foundOn func() string) bool {
+	if words > shortPage {
 		return false
 	}
-	grown := strings.HasPrefix(key, strings.TrimSuffix(parent, "/")) && len(parent) > len(urlkey.Origin(parent))+1
-	return grown && strings.Count(key, "/") > 4 || strings.Contains(key, "&") || grown && strings.Contains(parent, "?") ||
-		strings.ContainsAny(urlkey.RequestTarget(key), "0123456789") && IsCalendar(key)
+	if strings.Contains(key, "&") || strings.ContainsAny(urlkey.RequestTarget(key), "0123456789") && IsCalendar(key) {
+		return foundOn() != ""
+	}
+	deep := strings.Count(key, "/") > 4
+	if !deep && !strings.Contains(key, "?") {
+		return false
+	}
+	parent := foundOn()
+	grown := strings.HasPrefix(key, strings.TrimSuffix(parent, "/")) && parent != "" && len(parent) > len(urlkey.Origin(parent))+1
+	return grown && (deep || strings.Contains(parent, "?"))
 }
 
 // dateWords are the names of months and weekdays, whole and cut to three letters.
