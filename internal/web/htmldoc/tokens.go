@@ -27,6 +27,7 @@ type tokens struct {
 	fed       int  // the offset up to which the tokenizer has been fed or bypassed
 	inRawText bool // what follows is the content of a script or the like
 	bloated   bool // the tokenizer has read a huge tag
+	sawEnd    bool // it has been told of the body's end, and would read no other
 
 	known      known
 	attributes []html.Attribute // a buffer
@@ -35,7 +36,7 @@ type tokens struct {
 // reset keeps the tokenizer if that stands between two tokens, with nothing left to read.
 func (t *tokens) reset(body []byte) {
 	next := tokens{body: body, known: t.known, attributes: t.attributes}
-	if t.tokenizer != nil && t.tokenizer.Err() == nil && t.fed == t.end && !t.bloated {
+	if t.fed == t.end && !t.bloated && !t.sawEnd {
 		next.tokenizer = t.tokenizer
 	}
 	*t = next
@@ -119,6 +120,7 @@ func (t *tokens) tokenize(allowCDATA bool) html.TokenType {
 // Read feeds the tokenizer. Within a long token it feeds twice as much each time.
 func (t *tokens) Read(p []byte) (int, error) {
 	if t.fed == len(t.body) {
+		t.sawEnd = true
 		return 0, io.EOF
 	}
 	chunk := t.body[t.fed:min(t.fed+len(p), len(t.body))]

@@ -47,7 +47,7 @@ func (r *Reading) Wire(c *wire.Codec) {
 
 // Hash differs for each way of reading, and is 0 for the default.
 func (r Reading) Hash() uint64 {
-	if encoded := wire.Encode(&r); !wire.IsZero(encoded) {
+	if encoded := wire.AppendValue(make([]byte, 0, 16), r); !wire.IsZero(encoded) {
 		return xxhash.Sum64(encoded)
 	}
 	return 0
