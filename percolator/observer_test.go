@@ -224,6 +224,33 @@ func TestPatientObserverGivesWayButNotForEver(t *testing.T) {
 	})
 }
 
+func TestPatienceOutlastsAnotherQueueThatFillsTheMemory(t *testing.T) {
+	on(t, []path{oneStep}, func(w *world) {
+		w.options.BacklogBytes = 32 << 10
+		var patientRuns atomic.Int32
+		patient := percolator.Observer{Name: "patient", Patience: time.Hour, Run: func(*percolator.Tx, string) error { patientRuns.Add(1); return nil }}
+		g := newGate(w)
+		heavy := g.after(percolator.Observer{Name: "heavy", Serial: true, Batch: 1, Run: doNothing})
+		p := w.open(patient, heavy, percolator.Observer{Name: "probe", Run: doNothing}).start()
+		p.update(func(tx *percolator.Tx) {
+			for i := range 100 {
+				tx.Notify("heavy", strconv.Itoa(i))
+			}
+		})
+		g.awaitArrival()
+		// Each run of the probe shows that the idle workers have looked for work.
+		p.update(func(tx *percolator.Tx) { tx.Notify("patient", "x"); tx.Notify("probe", "x") })
+		for i := range 3 {
+			w.eventually("the probe has run", func() bool { return statsOf(p, "probe").Runs > uint64(i) })
+			p.update(func(tx *percolator.Tx) { tx.Notify("probe", "x") })
+		}
+		wantEqual(w, "runs beside other work", patientRuns.Load(), 0)
+		g.open()
+		p.wait()
+		wantEqual(w, "runs after it", patientRuns.Load(), 1)
+	})
+}
+
 func TestSmallJobEndsWhileALargeOneGoesOn(t *testing.T) {
 	on(t, everyPath, func(w *world) {
 		// The large job is rows that wake themselves until they are told to stop.

@@ -141,9 +141,9 @@ func (b *backlog) dry(q *queue) bool {
 func (q *queue) saturated() bool { return q.running >= performs || q.Serial && q.running > 0 }
 
 func (b *backlog) takeFrom(job *jobQueue, runnable func(*observer) bool) *batch {
-	first, crowded := 0, b.bytes > b.db.options.BacklogBytes/2
+	first := 0
 	job.turn++
-	if crowded {
+	if b.bytes > b.db.options.BacklogBytes/2 {
 		first = b.heaviest().index
 	} else if job.turn%fairTurn == 0 {
 		first = job.turn / fairTurn
@@ -153,7 +153,7 @@ func (b *backlog) takeFrom(job *jobQueue, runnable func(*observer) bool) *batch 
 		if len(job.ready[q.index]) == 0 || q.saturated() || !runnable(q.observer) {
 			continue
 		}
-		if q.Last && b.anyCounted(b.ahead(job.tags)) || !crowded && b.canWait(job, q, runnable) {
+		if q.Last && b.anyCounted(b.ahead(job.tags)) || b.canWait(job, q, runnable) {
 			continue
 		}
 		if taken := b.take(job, q); len(taken.tasks) > 0 {
@@ -164,9 +164,13 @@ func (b *backlog) takeFrom(job *jobQueue, runnable func(*observer) bool) *batch 
 	return nil
 }
 
-// canWait reports whether a patient observer's rows should give way.
+// canWait reports whether a patient observer's rows should give way. Only their own weight cuts that
+// short: another queue may fill the memory for most of a large job, which is when waiting gains most.
 func (b *backlog) canWait(job *jobQueue, q *queue, runnable func(*observer) bool) bool {
-	if q.Patience == 0 || !q.complete || !b.anyOf(b.pending[job.tags], func(o *observer) bool { return eager(o) && runnable(o) }) {
+	if q.Patience == 0 || !q.complete || q.bytes > b.db.options.BacklogBytes/4 {
+		return false
+	}
+	if !b.anyOf(b.pending[job.tags], func(o *observer) bool { return eager(o) && runnable(o) }) {
 		return false
 	}
 	if job.due[q.index].IsZero() {
