@@ -9,13 +9,15 @@ import (
 const (
 	// cachedBytes is the largest key and record that the cache keeps.
 	cachedBytes = 2 << 10
+	// unreadBytes is the largest record that it takes from a commit, unless it had the cell already.
+	unreadBytes = 1 << 10
 	// A shard's ring is allocated a segment at a time, so a short run pays only for what it uses.
 	segmentBytes = 16 << 10
 	shardBytes   = 256 << 10
 	bucketBytes  = 128
-	// Its buckets begin as this share of their number, and double once each has had bucketLoad keys.
+	// Its buckets begin as this share of their number, and double once each has had bucketLoad additions.
 	firstBuckets = 16
-	bucketLoad   = 4
+	bucketLoad   = 6
 	// entryHeader is the lengths of an entry's key and record.
 	entryHeader = 4
 )
@@ -40,7 +42,7 @@ type cacheShard struct {
 	buckets []cacheBucket
 	ring    []*[segmentBytes]byte
 	end     uint64 // the bytes appended so far
-	added   int    // keys, some of them again and again
+	added   int    // to the ring and to the filter, some keys again and again
 }
 
 type cacheBucket struct {
@@ -88,7 +90,8 @@ func (b *cacheBucket) filterBits(hash uint64) (word *uint64, bits uint64) {
 	return &b.filter[hash>>24&7], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
 }
 
-func (b *cacheBucket) addToFilter(hash uint64) {
+func (s *cacheShard) addToFilter(b *cacheBucket, hash uint64) {
+	s.added++
 	word, bits := b.filterBits(hash)
 	*word |= bits
 }
@@ -204,7 +207,7 @@ func (c *cellCache) update(key cellKey, record []byte) {
 	s, b := c.lock(key.hash)
 	defer s.mu.Unlock()
 	b.written = stampOf(record)
-	b.addToFilter(key.hash)
+	s.addToFilter(b, key.hash)
 	slot, old := s.find(b, key)
 	if len(old) == len(record) {
 		copy(old, record)
@@ -212,6 +215,8 @@ func (c *cellCache) update(key cellKey, record []byte) {
 	}
 	if slot != nil {
 		*slot = 0
+	} else if len(record) > unreadBytes {
+		return
 	}
 	s.add(b, key, record)
 }
@@ -220,8 +225,7 @@ func (c *cellCache) update(key cellKey, record []byte) {
 func (c *cellCache) noteStored(hash uint64) {
 	s, b := c.lock(hash)
 	defer s.mu.Unlock()
-	s.added++
-	b.addToFilter(hash)
+	s.addToFilter(b, hash)
 }
 
 func (c *cellCache) mayBeStored(hash uint64) bool {

@@ -3,6 +3,7 @@ package percolator
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -18,16 +19,45 @@ func (s *Snapshot) usable() error {
 	return s.ctx.Err()
 }
 
-func (s *Snapshot) page(lo, hi string, limit int) ([]cellRecord, bool, error) {
-	if err := s.usable(); err != nil {
-		return nil, false, err
+func (s *Snapshot) page(lo, hi string, limit int) ([]store.Record, bool) {
+	s.Fail(s.usable())
+	if s.err != nil {
+		return nil, false
 	}
-	raw, more, err := s.db.path.records(s).Scan(s.ctx, lo, hi, limit)
+	s.inStore = true
+	records, more, err := s.db.path.records(s).Scan(s.ctx, lo, hi, limit)
+	s.inStore = false
 	if err != nil {
-		return nil, false, storeError{err}
+		s.Fail(storeError{err})
+		return nil, false
 	}
-	records, err := s.unlocked(raw)
-	return records, more && err == nil, err
+	return records, more
+}
+
+// versions yields what the snapshot sees of each record, until a read fails.
+func (s *Snapshot) versions(raw []store.Record) iter.Seq2[string, cellVersion] {
+	return func(yield func(string, cellVersion) bool) {
+		// What one-step commits wrote has no lock, and needs no decoding.
+		for ; len(raw) > 0; raw = raw[1:] {
+			v, plain := decodePlain(raw[0].Value)
+			if !plain || v.commit > s.ts {
+				break
+			}
+			if s.err != nil || !yield(raw[0].Key, v) {
+				return
+			}
+		}
+		s.inStore = true
+		records, err := s.unlocked(raw)
+		s.inStore = false
+		s.Fail(err)
+		for _, record := range records {
+			v := s.visible(record)
+			if s.err != nil || !yield(record.key, v) {
+				return
+			}
+		}
+	}
 }
 
 // unlocked decodes records, and settles each lock that could commit below the snapshot.

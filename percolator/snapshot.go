@@ -186,19 +186,16 @@ func (s *Snapshot) Scan(r Range) iter.Seq2[Cell, []byte] {
 func (s *Snapshot) scanStored(r Range) iter.Seq2[string, cellVersion] {
 	return func(yield func(string, cellVersion) bool) {
 		for lo, limit := r.lo, firstPage; lo < r.hi && s.err == nil; limit = min(4*limit, largestPage) {
-			s.inStore = true
-			records, more, err := s.page(lo, r.hi, limit)
-			s.inStore = false
-			s.Fail(err)
-			for _, record := range records {
-				if v := s.visible(record); s.err != nil || v.value != nil && !yield(record.key, v) {
+			records, more := s.page(lo, r.hi, limit)
+			for key, v := range s.versions(records) {
+				if v.value != nil && !yield(key, v) {
 					return
 				}
 			}
 			if !more {
 				return
 			}
-			lo = records[len(records)-1].key + "\x00"
+			lo = records[len(records)-1].Key + "\x00"
 		}
 	}
 }

@@ -74,16 +74,11 @@ func (s *Snapshot) fetch(keys []string) {
 	slices.Sort(keys)
 	s.inStore = true
 	raw, err := get(s.ctx, s.db.store, slices.Compact(keys))
-	var records []cellRecord
-	if err == nil {
-		records, err = s.unlocked(raw)
-	}
 	s.inStore = false
 	s.Fail(err)
-	for _, record := range records {
+	for key, v := range s.versions(raw) {
 		const overhead = 100
-		v := s.visible(record)
-		s.fetched[record.key] = v
-		s.fetchedBytes += overhead + len(record.key) + len(v.value)
+		s.fetched[key] = v
+		s.fetchedBytes += overhead + len(key) + len(v.value)
 	}
 }

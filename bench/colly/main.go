@@ -95,7 +95,8 @@ func tokenize(body []byte, hrefs map[string]bool) {
 		tag, more := tokens.TagName()
 		for more = more && string(tag) == "a"; more; {
 			var name, value []byte
-			if name, value, more = tokens.TagAttr(); string(name) == "href" {
+			name, value, more = tokens.TagAttr()
+			if string(name) == "href" {
 				note(hrefs, string(value))
 			}
 		}
@@ -114,7 +115,8 @@ func (c *crawl) record(r *colly.Response) {
 	c.mu.Lock()
 	c.hashes[page] = hash
 	for target := range targets {
-		if c.links[page] = append(c.links[page], target); !c.seen[target] && strings.HasPrefix(target, c.origin) {
+		c.links[page] = append(c.links[page], target)
+		if !c.seen[target] && strings.HasPrefix(target, c.origin) {
 			c.seen[target], fresh = true, append(fresh, target)
 		}
 	}

@@ -102,7 +102,8 @@ func (f Feed) pagesAfter(s *percolator.Snapshot, after Cursor) iter.Seq[page] {
 	return func(yield func(page) bool) {
 		for _, value := range s.Scan(percolator.Table(f.Name).After(after.row())) {
 			var p page
-			if s.Fail(wire.Decode(value, &p)); s.Err() != nil || !yield(p) {
+			s.Fail(wire.Decode(value, &p))
+			if s.Err() != nil || !yield(p) {
 				return
 			}
 		}
@@ -129,7 +130,8 @@ func (f Feed) number(tx *percolator.Tx, _ string, entries [][]byte, _ bool) erro
 		b.oldest = now
 		pages := 0
 		for p := range f.pagesAfter(tx.Snapshot, b.dropped) {
-			if pages++; pages > dropPages || now.Sub(p.time) <= f.Retention {
+			pages++
+			if pages > dropPages || now.Sub(p.time) <= f.Retention {
 				b.oldest = p.time
 				break
 			}
@@ -169,11 +171,13 @@ func (f Feed) read(ctx context.Context, db *percolator.DB, after Cursor, follow 
 				return
 			}
 			for _, entry := range entries {
-				if cursor = entry.Cursor; !yield(entry, nil) {
+				cursor = entry.Cursor
+				if !yield(entry, nil) {
 					return
 				}
 			}
-			if firstEnd = cmp.Or(firstEnd, end); !follow && (len(entries) == 0 || cursor >= firstEnd) {
+			firstEnd = cmp.Or(firstEnd, end)
+			if !follow && (len(entries) == 0 || cursor >= firstEnd) {
 				return
 			}
 			if len(entries) == 0 || cursor == end {
@@ -190,7 +194,8 @@ func (f Feed) next(ctx context.Context, db *percolator.DB, after Cursor) (entrie
 		if after == Oldest {
 			after = b.dropped
 		}
-		switch end = b.last; {
+		end = b.last
+		switch {
 		case after > end:
 			return fmt.Errorf("%w: %d is past its end, %d", ErrUnknownCursor, after, end)
 		case after < b.dropped:

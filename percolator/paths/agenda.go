@@ -76,7 +76,8 @@ func newAgenda(tx *percolator.Tx, table, row string) *agenda {
 // load reads the first of the pages that earlier runs left.
 func (a *agenda) load() {
 	for cell, value := range a.tx.Scan(percolator.Row(a.pages.Table, a.pages.Row)) {
-		if a.further = len(a.stored) == pagesAhead; a.further {
+		a.further = len(a.stored) == pagesAhead
+		if a.further {
 			break
 		}
 		a.stored = append(a.stored, storedPage{cell.Column, value})

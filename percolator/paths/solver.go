@@ -71,7 +71,8 @@ func (s *solver) solve(end priority) {
 }
 
 func (s *solver) take(st step, distance int) {
-	switch s.spent++; st.action {
+	s.spent++
+	switch st.action {
 	case suspect:
 		s.suspect(st.tree, st.node)
 	case derive:

@@ -95,7 +95,8 @@ func (t Tree) Reached(s *percolator.Snapshot, from string) iter.Seq2[string, Pla
 	return func(yield func(string, Place) bool) {
 		for cell, value := range s.Scan(percolator.RowPrefix(t.PlaceCell("").Table, t.row("")).From(t.row(from))) {
 			var p Place
-			if s.Fail(wire.Decode(value, &p)); s.Err() != nil || !yield(cell.Row[len(t.row("")):], p) {
+			s.Fail(wire.Decode(value, &p))
+			if s.Err() != nil || !yield(cell.Row[len(t.row("")):], p) {
 				return
 			}
 		}

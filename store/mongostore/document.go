@@ -45,7 +45,8 @@ func batches[T any](items []T, size func(T) int) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		start, total := 0, 0
 		for i, item := range items {
-			if total += overhead + size(item); total < batchBytes && i < len(items)-1 {
+			total += overhead + size(item)
+			if total < batchBytes && i < len(items)-1 {
 				continue
 			}
 			if !yield(items[start : i+1]) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -50,16 +51,18 @@ func (r reader) Scan(_ context.Context, lo, hi string, limit int) (records []sto
 	if err != nil {
 		return nil, false, err
 	}
+	var copies slab
 	size := 0
 	for valid := it.First(); valid; valid = it.Next() {
 		value, err := it.ValueAndErr()
 		if err != nil {
 			return nil, false, errors.Join(err, it.Close())
 		}
-		records = append(records, store.Record{Key: string(it.Key()), Value: bytes.Clone(value)})
+		records = append(records, copies.record(it.Key(), value))
 		size += len(it.Key()) + len(value)
 		// Stepping once more to be sure could cross any number of deleted keys.
-		if more = len(records) == limit || size >= scanBytes; more {
+		more = len(records) == limit || size >= scanBytes
+		if more {
 			break
 		}
 	}
@@ -67,3 +70,27 @@ func (r reader) Scan(_ context.Context, lo, hi string, limit int) (records []sto
 }
 
 func (r reader) Close() error { return r.source.Close() }
+
+// slab cuts the records of a scan from a few allocations, each as large as all before it, up to a limit.
+type slab struct {
+	keys   strings.Builder
+	values []byte
+	used   int
+}
+
+func (s *slab) record(key, value []byte) store.Record {
+	const largest = 16 << 10 // what one record, if it is kept, may hold in memory
+	s.used = min(s.used+len(key)+len(value), largest)
+	if len(key) > s.keys.Cap()-s.keys.Len() {
+		s.keys.Reset()
+		s.keys.Grow(max(len(key), s.used/4))
+	}
+	if len(value) >= len(s.values) {
+		s.values = make([]byte, max(len(value), s.used))
+	}
+	s.keys.Write(key)
+	n := copy(s.values, value)
+	record := store.Record{Key: s.keys.String()[s.keys.Len()-len(key):], Value: s.values[:n:n]}
+	s.values = s.values[n:]
+	return record
+}

@@ -111,7 +111,8 @@ func (s *subject) scan(r store.Reader, lo, hi string, limit int) (all []store.Re
 		if len(page) > limit || more && len(page) == 0 {
 			s.Fatalf("Scan(%.40q, %.40q, %d) gave %d records and more=%t", lo, hi, limit, len(page), more)
 		}
-		if all = append(all, page...); !more {
+		all = append(all, page...)
+		if !more {
 			return all
 		}
 		lo = page[len(page)-1].Key + "\x00"

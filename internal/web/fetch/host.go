@@ -118,7 +118,8 @@ func (t *hostTable) acquire(origin string) *host {
 func (t *hostTable) release(h *host) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if h.users--; h.users > 0 {
+	h.users--
+	if h.users > 0 {
 		return
 	}
 	delete(t.inUse, h.origin)

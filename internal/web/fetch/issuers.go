@@ -55,7 +55,8 @@ func (v *verifier) complete(sent []*x509.Certificate) (chain []*x509.Certificate
 // verify does what crypto/tls does, with more intermediates. An empty hostname means that of the
 // handshake, which has none for an IP address.
 func (v *verifier) verify(hostname string, state tls.ConnectionState) error {
-	if hostname = cmp.Or(hostname, state.ServerName); hostname == "" {
+	hostname = cmp.Or(hostname, state.ServerName)
+	if hostname == "" {
 		return errors.New("tls: no name to verify the certificate against")
 	}
 	chain, _ := v.complete(state.PeerCertificates)

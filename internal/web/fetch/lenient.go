@@ -153,10 +153,12 @@ func (c *mendingConn) readLine(room *int) (string, error) {
 	var line []byte
 	for {
 		part, more, err := c.in.ReadLine()
-		if *room -= len(part) + 1; *room < 0 {
+		*room -= len(part) + 1
+		if *room < 0 {
 			return "", errors.New("malformed HTTP response: the header is too long")
 		}
-		if line = append(line, part...); err != nil || !more {
+		line = append(line, part...)
+		if err != nil || !more {
 			return string(line), err
 		}
 	}
@@ -174,7 +176,8 @@ func writeFields(out *bytes.Buffer, lines []string) {
 			chunked = chunked || httpguts.HeaderValuesContainsToken([]string{value}, "chunked")
 		case strings.EqualFold(name, "Content-Length"):
 			for length := range strings.SplitSeq(value, ",") {
-				if length = strings.TrimSpace(length); digits.MatchString(length) {
+				length = strings.TrimSpace(length)
+				if digits.MatchString(length) {
 					fmt.Fprintf(out, "%s: %s\r\n", name, length)
 				}
 			}

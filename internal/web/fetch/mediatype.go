@@ -81,7 +81,8 @@ func parseMediaType(s string) (essence, charset string) {
 			return essence, ""
 		}
 		name, hasValue := strings.TrimLeft(rest[:end], blanks), rest[end] == '='
-		if rest = rest[end+1:]; !hasValue {
+		rest = rest[end+1:]
+		if !hasValue {
 			continue
 		}
 		var value string

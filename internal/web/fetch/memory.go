@@ -102,7 +102,8 @@ func (b *buffer) grow(size, most int64) error {
 		}
 	}
 	if size > maxPooled && len(b.bytes) > 0 { // these become garbage, so there are few steps
-		if size *= 2; size >= most/2 {
+		size *= 2
+		if size >= most/2 {
 			size = most
 		}
 	}

@@ -129,7 +129,8 @@ func requestURL(key string) *url.URL {
 	u.RawPath, u.RawQuery, u.ForceQuery = strings.Cut(urlkey.RequestTarget(key), "?")
 	u.Path = urlkey.PercentDecode(u.RawPath)
 	if u.EscapedPath() != u.RawPath {
-		if u.Opaque = u.RawPath; strings.HasPrefix(u.Opaque, "//") { // which would be read as a host
+		u.Opaque = u.RawPath
+		if strings.HasPrefix(u.Opaque, "//") { // which would be read as a host
 			u.Opaque = "//" + u.Host + u.Opaque
 		}
 	}

@@ -61,7 +61,8 @@ func (c *Client) walk(ctx context.Context, first call) result {
 		if there.Withdrawn && !back {
 			break
 		}
-		if got = there; back {
+		got = there
+		if back {
 			own = got
 		}
 		if i := slices.Index(hops, next.key); i >= 0 {

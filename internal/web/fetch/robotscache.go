@@ -59,7 +59,8 @@ func (c *Client) fetchRobots(ctx context.Context, req Request) *robotsFile {
 	case got.Outcome == Blocked && direct:
 		file.failure = resultOf(Blocked, 0, got.Reason)
 	case got.Outcome == Blocked, got.Outcome == Failed && !deniesAccess(got.Status):
-		if file.expires = got.RetryAt; got.RetryAt.IsZero() {
+		file.expires = got.RetryAt
+		if got.RetryAt.IsZero() {
 			file.expires = time.Now().Add(downTime)
 		}
 		file.failure = notAsked(got.Reason+" (on asking for robots.txt)", file.expires)

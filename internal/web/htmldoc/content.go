@@ -174,7 +174,8 @@ func (b *blocks) remove(cuts []span) {
 func (b *blocks) tidy() {
 	kept := b.buf[:0]
 	for line := range bytes.SplitSeq(b.buf, []byte("\n")) {
-		if line = bytes.TrimRight(line, " \t\f\v"); len(line) == 0 {
+		line = bytes.TrimRight(line, " \t\f\v")
+		if len(line) == 0 {
 			continue
 		}
 		if len(kept) > 0 {

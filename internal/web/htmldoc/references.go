@@ -125,7 +125,8 @@ func (p *page) addAsset(kind targetKind, ref, text string) {
 	if !p.wantsAssets() {
 		return
 	}
-	if ref = urlkey.CleanReference(ref); ref != "" && ref[0] != '#' && !strings.HasPrefix(ref, "data:") {
+	ref = urlkey.CleanReference(ref)
+	if ref != "" && ref[0] != '#' && !strings.HasPrefix(ref, "data:") {
 		p.references.add(kind, ref)
 		p.addOccurrence(KindAsset, ref, text)
 	}
@@ -138,7 +139,8 @@ func (p *page) addRelation(href, rel, language string) {
 		r.canonical = append(r.canonical, href)
 		p.addOccurrence(KindCanonical, href, "")
 	}
-	if language = attributeLabel(language, maxLinkText); language != "" && hasWord(rel, "alternate") {
+	language = attributeLabel(language, maxLinkText)
+	if language != "" && hasWord(rel, "alternate") {
 		r.alternates = append(r.alternates, Alternate{language, href})
 		p.addOccurrence(KindHreflang, href, language)
 	}
@@ -167,7 +169,8 @@ func anchorOf(fragment string) string {
 	}
 	anchor := strings.TrimRight(urlkey.WithoutLineBreaks(fragment), " \f")
 	anchor, _, _ = strings.Cut(anchor, ":~:")
-	if anchor = decodeFragment(anchor); strings.EqualFold(anchor, "top") {
+	anchor = decodeFragment(anchor)
+	if strings.EqualFold(anchor, "top") {
 		return ""
 	}
 	return textutil.Truncate(anchor, maxAnchor)

@@ -138,7 +138,8 @@ func (s *shingler) addWord(word uint64) {
 	s.lanes[5] += h >> 5 & lowBits
 	s.lanes[6] += h >> 6 & lowBits
 	s.lanes[7] += h >> 7 & lowBits
-	if s.shingles++; s.shingles%128 == 0 {
+	s.shingles++
+	if s.shingles%128 == 0 {
 		s.emptyLanes()
 	}
 }

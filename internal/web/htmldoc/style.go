@@ -17,7 +17,8 @@ func styleValue(style, property string) (value string) {
 	for declaration := range strings.SplitSeq(cssSkipped.ReplaceAllString(style, " "), ";") {
 		name, given, _ := strings.Cut(declaration, ":")
 		given, _, important := strings.Cut(given, "!")
-		if given = strings.TrimSpace(given); given != "" && strings.TrimSpace(name) == property && (important || !wasImportant) {
+		given = strings.TrimSpace(given)
+		if given != "" && strings.TrimSpace(name) == property && (important || !wasImportant) {
 			value, wasImportant = given, important
 		}
 	}

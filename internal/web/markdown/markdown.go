@@ -193,7 +193,8 @@ func plainText(root *html.Node) string {
 	walk(root)
 	var lines []string
 	for line := range strings.SplitSeq(all.String(), "\x00") {
-		if line = oneLine(line); line != "" {
+		line = oneLine(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

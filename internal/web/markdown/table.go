@@ -113,7 +113,8 @@ func span(cell *html.Node, name string) int {
 func renderCell(ctx converter.Context, cell *html.Node) string {
 	var lines []string
 	for line := range strings.Lines(string(ctx.UnEscapeContent([]byte(renderChildren(ctx, cell))))) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -76,7 +76,8 @@ type entries struct {
 }
 
 func (e *entries) add(location string) error {
-	if location = strings.TrimFunc(location, textutil.IsBlank); location == "" {
+	location = strings.TrimFunc(location, textutil.IsBlank)
+	if location == "" {
 		return nil
 	}
 	if key, ok := urlkey.Resolve(e.base, location); ok && urlkey.Fit(key, key) {

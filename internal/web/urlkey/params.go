@@ -38,7 +38,8 @@ func DropParams(from, key string, extra []string) string {
 		if strings.Count(param, "=") > strings.Count(param, ";") { // older sites separate by semicolons
 			parts = strings.Split(param, ";")
 		}
-		if parts = slices.DeleteFunc(parts, dropped); len(parts) > 0 {
+		parts = slices.DeleteFunc(parts, dropped)
+		if len(parts) > 0 {
 			kept = append(kept, strings.Join(parts, ";"))
 		}
 	}

@@ -31,7 +31,8 @@ func (c *Crawler) Reschedule(ctx context.Context, within percolator.Range) error
 		var nodes []string
 		err := c.DB.View(ctx, func(s *percolator.Snapshot) error {
 			for node := range page.Visits.Scan(s, within.After(after)) {
-				if nodes = append(nodes, node); len(nodes) == dueNodes {
+				nodes = append(nodes, node)
+				if len(nodes) == dueNodes {
 					break
 				}
 			}

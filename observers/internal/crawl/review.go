@@ -265,7 +265,7 @@ func (c *Crawler) release(ctx context.Context, site string, nodes []string) erro
 	err := c.update(ctx, func(tx *percolator.Tx) {
 		old := reviews.Get(tx, site)
 		if !old.heldSince.IsZero() {
-			retireLost(tx, site)
+			sweep{lost: true}.startOnSite(tx, site)
 		}
 		reviews.Replace(tx, site, old, review{recheckAt: old.recheckAt, lastRecheck: old.lastRecheck})
 	})

@@ -2,6 +2,7 @@ package crawl
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 	"time"
 
@@ -15,13 +16,15 @@ import (
 // sweepStep is how many rows one transaction of a sweep takes.
 const sweepStep = 1024
 
-// sweep visits many nodes, a bounded step at a time. It does one of three things.
+// sweep visits many nodes, a bounded step at a time. It does one of four things.
 //
 // To reconsider an area, it goes by the trees. A node gets its place before reach
 // looks at it, so either the sweep finds it or reach sees what caused the sweep.
 //
 // To refresh an area, it goes by the decisions. A node that has lost its place may
 // get one back with no new fetch, while any node that is admitted later is fetched for that.
+//
+// To retire an area's lost pages, it goes by the decisions too.
 //
 // To backfill a feature, it notifies an observer of each row of a table.
 type sweep struct {
@@ -30,6 +33,7 @@ type sweep struct {
 	refresh time.Time
 	after   percolator.Timestamp
 	force   bool
+	lost    bool // have retire look again at the pages that wait to be found
 	// table and observer are set for a backfill.
 	table, observer string
 
@@ -49,6 +53,7 @@ func (w *sweep) Wire(c *wire.Codec) {
 	wire.String(c, &w.table)
 	wire.String(c, &w.observer)
 	wire.String(c, &w.site)
+	wire.Bool(c, &w.lost)
 }
 
 func (w sweep) start(tx *percolator.Tx) { sendByJob(tx, sweepName, string(w.area), w) }
@@ -57,11 +62,6 @@ func (w sweep) startOnSite(tx *percolator.Tx, site string) {
 	for _, w.area = range sites.AreasOf(tx, site) {
 		w.start(tx)
 	}
-}
-
-// retireLost has retire look again at a site's pages that wait to be found. It is a refresh for which any past fetch will do.
-func retireLost(tx *percolator.Tx, site string) {
-	sweep{refresh: time.Now(), after: 1}.startOnSite(tx, site)
 }
 
 // askSeedFirst refreshes a site once one of its seeds has answered, which shows most outages before anything is recorded.
@@ -92,18 +92,28 @@ func (w sweep) run(tx *percolator.Tx) {
 func (w sweep) prefixes(r percolator.Reader) (prefixes []string) {
 	for _, prefix := range w.area.Prefixes(r) {
 		prefixes = append(prefixes, prefix, page.KindRelation.Node(prefix))
-		if w.refresh.IsZero() {
+		if w.reconsiders() {
 			prefixes = append(prefixes, page.KindAsset.Node(prefix), page.KindSitemap.Node(prefix), page.KindNofollow.Node(prefix))
 		}
 	}
 	return prefixes
 }
 
+func (w sweep) reconsiders() bool { return w.refresh.IsZero() && !w.lost }
+
 func (w sweep) step(tx *percolator.Tx) {
-	if w.refresh.IsZero() {
+	if w.reconsiders() {
 		w.reconsider(tx)
-	} else {
-		w.revalidate(tx)
+		return
+	}
+	helpers := map[string]bool{}
+	for node, d := range w.decisions(tx) {
+		if !d.lostAt.IsZero() || d.trap != "" {
+			tx.Notify(retireName, node)
+		}
+		if !w.lost {
+			w.revalidate(tx, node, d, helpers)
+		}
 	}
 }
 
@@ -156,28 +166,34 @@ func (w sweep) request(node string) request {
 	return request{node: node, after: w.after, since: w.refresh, force: w.force}
 }
 
-func (w sweep) revalidate(tx *percolator.Tx) {
-	seen, helpers := 0, map[string]bool{}
-	for node, d := range decisions.Scan(tx, percolator.RowPrefix(page.Table, w.prefix).From(w.from)) {
-		if !w.has(node) {
-			return
+// decisions yields those of one step, and leaves the rest to the next.
+func (w sweep) decisions(tx *percolator.Tx) iter.Seq2[string, decision] {
+	return func(yield func(string, decision) bool) {
+		seen := 0
+		for node, d := range decisions.Scan(tx, percolator.RowPrefix(page.Table, w.prefix).From(w.from)) {
+			if !w.has(node) {
+				return
+			}
+			if seen == sweepStep {
+				w.leaveRest(tx, node)
+				return
+			}
+			seen++
+			if !yield(node, d) {
+				return
+			}
 		}
-		if seen == sweepStep {
-			w.leaveRest(tx, node)
-			return
-		}
-		seen++
-		// What the seed's new answer has just let in is being fetched for that.
-		if d.fetched() && (w.force || w.after == 0 || d.admittedAt <= w.after) {
-			w.request(node).send(tx)
-			recheckTarget(tx, node, d)
-		}
-		if !d.lostAt.IsZero() || d.trap != "" {
-			tx.Notify(retireName, node)
-		}
-		if d.flags.Seed || d.flags.CheckAssets || d.flags.CheckExternal {
-			w.refreshHelpers(tx, node, helpers)
-		}
+	}
+}
+
+func (w sweep) revalidate(tx *percolator.Tx, node string, d decision, helpers map[string]bool) {
+	// What the seed's new answer has just let in is being fetched for that.
+	if d.fetched() && (w.force || w.after == 0 || d.admittedAt <= w.after) {
+		w.request(node).send(tx)
+		recheckTarget(tx, node, d)
+	}
+	if d.flags.Seed || d.flags.CheckAssets || d.flags.CheckExternal {
+		w.refreshHelpers(tx, node, helpers)
 	}
 }
 

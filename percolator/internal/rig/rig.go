@@ -187,7 +187,8 @@ func (r *Rig) Work(runs int) {
 	countDown := func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if runs--; runs < 0 {
+		runs--
+		if runs < 0 {
 			cancel()
 		}
 	}
