@@ -38,12 +38,15 @@ func (b *bench) checkFolder(m manual) {
 	})
 	compareCosts("`check` of "+m.name, costs[0], "lychee", costs[1], 3)
 
-	costs = b.costs(func() cost { return ours("--data", b.empty("data")) }, func() cost {
+	again := func() cost {
 		name := filepath.Join(folder, "index.html")
 		check(os.WriteFile(name, append(must(os.ReadFile(name)), "<p>Edited."...), 0o600))
 		return ours("--data", b.path("data"))
-	})
+	}
+	// The second run also files what the first left in the store's log.
+	costs = b.costs(func() cost { return ours("--data", b.empty("data")) }, again, again)
 	compareCosts("`check --data` of "+m.name+" after one edit", costs[1], "its first run", costs[0], 10)
+	compareCosts("The same after another edit", costs[2], "its first run", costs[0], 10)
 }
 
 // auditAfterAnEdit has one page drop its links, on a small site and on one ten times as large.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
@@ -29,8 +30,7 @@ func (b *bench) daemon(data string) daemon {
 	return d
 }
 
-// call returns the body of a good answer, or nil for a 404.
-func (d daemon) call(method, path string, body []byte) []byte {
+func (d daemon) send(method, path string, body []byte) *http.Response {
 	request := must(http.NewRequest(method, d.base+path, bytes.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+d.token)
 	if body != nil {
@@ -38,6 +38,24 @@ func (d daemon) call(method, path string, body []byte) []byte {
 	}
 	response, err := d.client.Do(request)
 	check(err)
+	return response
+}
+
+// readLines reads the start of a good answer, and hangs up.
+func (d daemon) readLines(path string, most int) {
+	response := d.send(http.MethodGet, path, nil)
+	defer response.Body.Close()
+	expect(response.StatusCode == http.StatusOK, "%s: %s", path, response.Status)
+	lines := bufio.NewScanner(response.Body)
+	for read := 0; read < most && lines.Scan(); read++ {
+		expect(!bytes.HasPrefix(lines.Bytes(), []byte(`{"error":`)), "%s: %s", path, lines.Bytes())
+	}
+	check(lines.Err())
+}
+
+// call returns the body of a good answer, or nil for a 404.
+func (d daemon) call(method, path string, body []byte) []byte {
+	response := d.send(method, path, body)
 	defer response.Body.Close()
 	answer := must(io.ReadAll(response.Body))
 	if response.StatusCode == http.StatusNotFound {

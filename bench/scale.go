@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"time"
 )
@@ -74,4 +75,26 @@ func (b *bench) editsAtScale(large, small index) {
 	large.site.edit(page, web(large.pages)(page)[1:])
 	took := onLarge.timeRefresh(pageURL(large.seed, page), large.seed)
 	report(fmt.Sprintf("A page with %d inlinks loses one", large.pages-1), duration(took), "")
+	b.webPageRequests(onLarge, large)
+}
+
+// webPageRequests times what the views of the web page ask for. Like them, it reads only a list's first rows.
+func (b *bench) webPageRequests(d daemon, ix index) {
+	const rows = 50
+	far := url.QueryEscape(pageURL(ix.seed, ix.pages-1))
+	took := func(path string) time.Duration {
+		return alternate(b.rounds, func(d time.Duration) time.Duration { return d }, func() time.Duration {
+			began := time.Now()
+			d.readLines(path, rows)
+			return time.Since(began)
+		})[0]
+	}
+	var slowest time.Duration
+	for _, path := range []string{"status", "seeds", "search", "broken", "orphans", "changes", "page?url=" + far, "path?to=" + far, "history?url=" + far} {
+		slowest = max(slowest, took("/v1/"+path))
+	}
+	work := fmt.Sprintf("The web page's requests, on %d pages: ", ix.pages)
+	report(work+"the slowest for the overview, a list or a page", duration(slowest), "")
+	report(work+"a search of URLs that finds nothing", duration(took("/v1/search?q=nowhere")), "")
+	report(work+"the first diffs since before the crawl", duration(took("/v1/diff?since=24h")), "")
 }

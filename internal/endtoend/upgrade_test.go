@@ -41,7 +41,7 @@ func buildRelease(t *testing.T, commit string) release {
 
 func build(t *testing.T, dir string, args ...string) {
 	t.Helper()
-	launch(t, exec.Command("go", append([]string{"build", "-C", dir, "-race=false", "-buildvcs=false", "-trimpath"}, args...)...)).succeed()
+	launch(t, exec.Command("go", append([]string{"build", "-C", dir, "-race=false", "-buildvcs=false"}, args...)...)).succeed()
 }
 
 // on gives the index as the release's command sees it.
