@@ -32,7 +32,7 @@ type suspect struct {
 }
 
 func (w suspect) edges(node string) []reference {
-	if f := w.facts(node); f.is(content) && f.canonical == "" && len(f.hreflang) == 0 {
+	if w.facts(node).onlyFollowsLinks() {
 		return w.broken[node]
 	}
 	return w.present.edges(node)

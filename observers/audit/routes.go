@@ -46,7 +46,7 @@ func (s *subject) followLinks() {
 		} else if !isLink {
 			continue
 		}
-		if f := s.world.facts(node); f.fault == "" && f.location == "" && len(edge.Anchors) == 0 {
+		if s.world.facts(node).sound() && len(edge.Anchors) == 0 {
 			continue
 		}
 		r := s.follow(node)
