@@ -44,7 +44,7 @@ func TestRefreshEqualsFreshCrawl(t *testing.T) {
 				t.Parallel()
 				r := &Rig{Options: observers.Options{Engine: engine.Options}}
 				if engine.name == "mongodb" {
-					r.Mongo, rounds = mongotest.URI(t), 2
+					r.Mongo, rounds = mongotest.ReplicaSetURI(t), 2
 				} else {
 					r.Disk = vfs.NewCrashableMem()
 				}

@@ -317,7 +317,11 @@ func mongoRegion(t *testing.T) store.Store {
 	mongo.Lock()
 	defer mongo.Unlock()
 	if mongo.store == nil {
-		st, err := mongostore.Open(t.Context(), mongotest.URI(lasting{t}))
+		uri := mongotest.ReplicaSetURI
+		if long {
+			uri = mongotest.URI
+		}
+		st, err := mongostore.Open(t.Context(), uri(lasting{t}))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -49,13 +49,18 @@ func (f *facts) is(t traits) bool { return f.traits&t == t }
 // original reports whether a search engine would show the page, and not leave it out or show another.
 func (f *facts) original() bool { return f.is(html) && !f.is(noindex) && f.canonical == "" }
 
-// sound reports whether a link to the node ends there, and works.
-func (f *facts) sound() bool { return f.fault == "" && f.location == "" }
+// gist is what nearly all the links to and from a node need of its facts.
+type gist struct {
+	sound       bool // a link to it ends there, and works
+	namesOthers bool // as canonical or in hreflang
+}
+
+func (f *facts) gist() gist {
+	return gist{f.fault == "" && f.location == "", f.canonical != "" || len(f.hreflang) > 0}
+}
 
 // onlyFollowsLinks reports whether the rules need no edge of the page but those that are at fault.
-func (f *facts) onlyFollowsLinks() bool {
-	return f.is(content) && f.canonical == "" && len(f.hreflang) == 0
-}
+func (f *facts) onlyFollowsLinks() bool { return f.is(content) && !f.gist().namesOthers }
 
 // leadsAsDid reports whether a link to the node goes the same way as it did.
 func (f *facts) leadsAsDid(before *facts) bool {

@@ -14,59 +14,60 @@ import (
 type judge struct {
 	world *present
 	at    percolator.Timestamp
-	sound soundNodes
+	gists *gists
 }
 
-func newJudge() *judge {
-	return &judge{sound: soundNodes{maphash.MakeSeed(), map[uint64]struct{}{}}}
-}
+func newJudge() *judge { return &judge{gists: &gists{maphash.MakeSeed(), map[uint64]gist{}}} }
 
-// soundNodes remembers, from one transaction to the next, the nodes that are neither dead nor redirects.
-// Nearly every link leads to one, and in a large index reading each target again is most of the work.
+// gists remembers nodes from one transaction to the next, since in a large index reading
+// the far end of every link again is most of the work.
 //
-// It may lag behind a node's facts, but only until the judge takes the message of that change, which
-// also wakes the pages that link there. On a shared store another process may take it, so there it is not used.
-type soundNodes struct {
+// One may lag behind its node's facts, but only until the judge takes the message of that change, which
+// also wakes the pages that it bears on. On a shared store another process may take it, so there none is used.
+type gists struct {
 	seed   maphash.Seed
-	hashes map[uint64]struct{}
+	byNode map[uint64]gist
 }
 
-// mostSoundNodes bounds the set at about 40 MB.
-const mostSoundNodes = 1 << 21
+// mostGists bounds them at about 70 MB.
+const mostGists = 1 << 21
 
-func (n soundNodes) has(w world, node string) bool {
-	hash := maphash.String(n.seed, node)
-	if _, known := n.hashes[hash]; known {
-		return true
+func (g *gists) set(node string, known gist) {
+	hash := maphash.String(g.seed, node)
+	if _, has := g.byNode[hash]; has || len(g.byNode) < mostGists {
+		g.byNode[hash] = known
 	}
-	sound := w.facts(node).sound()
-	if sound && len(n.hashes) < mostSoundNodes {
-		n.hashes[hash] = struct{}{}
-	}
-	return sound
 }
 
-func (n soundNodes) forget(node string) { delete(n.hashes, maphash.String(n.seed, node)) }
+func (w *present) gist(node string) gist {
+	if w.gists == nil || w.s.Remote() {
+		return w.facts(node).gist()
+	}
+	known, has := w.gists.byNode[maphash.String(w.gists.seed, node)]
+	if !has {
+		known = w.facts(node).gist()
+		w.gists.set(node, known)
+	}
+	return known
+}
 
 // sifted is a world in which a page lacks the links that no rule can find fault with.
-type sifted struct {
-	*present
-	sound soundNodes
-}
+type sifted struct{ *present }
 
 func (w sifted) edges(node string) []reference {
 	all := w.present.edges(node)
-	if w.s.Remote() || !w.facts(node).onlyFollowsLinks() {
+	if !w.facts(node).onlyFollowsLinks() {
 		return all
 	}
 	return slices.DeleteFunc(all, func(edge reference) bool {
-		return page.IsPage(edge.Node) && len(edge.Anchors) == 0 && w.sound.has(w.present, edge.Node)
+		return page.IsPage(edge.Node) && len(edge.Anchors) == 0 && w.gist(edge.Node).sound
 	})
 }
 
 func (j *judge) receive(tx *percolator.Tx, node string, messages [][]byte, _ bool) error {
 	if j.world == nil || j.world.s != tx.Snapshot || j.at != tx.Timestamp() {
 		j.world, j.at = newPresent(tx.Snapshot), tx.Timestamp()
+		j.world.gists = j.gists
 	}
 	w := j.world
 	wake := func(key string) { tx.Notify(name, key) }
@@ -78,9 +79,7 @@ func (j *judge) receive(tx *percolator.Tx, node string, messages [][]byte, _ boo
 		if err := wire.Unmarshal(message, &c); err != nil {
 			return err
 		}
-		if !c.After.sound() {
-			j.sound.forget(node)
-		}
+		j.gists.set(node, c.After.gist())
 		w.holders(node, &c.Before, &c.After, lacked, wake)
 		eachMove(node, &c.Before, &c.After, func(kind groupKind, id groupID, sign int) {
 			before := w.group(id)
@@ -90,7 +89,7 @@ func (j *judge) receive(tx *percolator.Tx, node string, messages [][]byte, _ boo
 		})
 	}
 	old := findings.Get(tx, node)
-	findings.Replace(tx, node, old, dated(evaluate(sifted{w, j.sound}, node, Rules), old, func(f fault) time.Time { return firstSeen(w, node, f) }))
+	findings.Replace(tx, node, old, dated(evaluate(sifted{w}, node, Rules), old, func(f fault) time.Time { return firstSeen(w, node, f) }))
 	return nil
 }
 

@@ -46,7 +46,7 @@ func (s *subject) followLinks() {
 		} else if !isLink {
 			continue
 		}
-		if s.world.facts(node).sound() && len(edge.Anchors) == 0 {
+		if s.world.facts(node).gist().sound && len(edge.Anchors) == 0 {
 			continue
 		}
 		r := s.follow(node)

@@ -24,13 +24,14 @@ type present struct {
 	known   map[string]*facts
 	markups map[string]broken.Markup
 	changes map[string]time.Time
+	gists   *gists // only the judge has them
 }
 
 // remembered bounds each of the maps of a [present].
 const remembered = 1 << 16
 
 func newPresent(s *percolator.Snapshot) *present {
-	return &present{s, map[string]*facts{}, map[string]broken.Markup{}, map[string]time.Time{}}
+	return &present{s, map[string]*facts{}, map[string]broken.Markup{}, map[string]time.Time{}, nil}
 }
 
 func remember[T any](memory map[string]T, node string, read func() T) T {
@@ -104,7 +105,7 @@ func (w *present) holders(node string, before, after *facts, lacked func(page.Li
 		case !page.IsPage(link.From):
 		case !leads, link.To != node, !anchors && after.redirect != 0,
 			!anchors && len(link.Anchors) > 0 && (w.markup(node).LacksAny(link.Anchors) || lacked(link)),
-			!relates && (w.facts(link.From).canonical != "" || len(w.facts(link.From).hreflang) > 0):
+			!relates && w.gist(link.From).namesOthers:
 			wake(link.From)
 		}
 	}

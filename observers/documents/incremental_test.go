@@ -74,7 +74,7 @@ func TestExportsAndSearchFollowEveryChange(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("Pebble ", seed), func(t *testing.T) { followHistory(t, &Rig{}, seed, 14) })
 	}
-	t.Run("MongoDB", func(t *testing.T) { followHistory(t, &Rig{Mongo: mongotest.URI(t)}, 3, 4) })
+	t.Run("MongoDB", func(t *testing.T) { followHistory(t, &Rig{Mongo: mongotest.ReplicaSetURI(t)}, 3, 4) })
 }
 
 func followHistory(t *testing.T, r *Rig, seed uint64, rounds int) {

@@ -160,7 +160,7 @@ func TestMomentsGiveWhatTheSiteServed(t *testing.T) {
 
 func TestMomentsOnMongoDB(t *testing.T) {
 	t.Parallel()
-	r := &Rig{Mongo: mongotest.URI(t), Options: observers.Options{Settings: page.Settings{HistoryRetention: time.Nanosecond}}}
+	r := &Rig{Mongo: mongotest.ReplicaSetURI(t), Options: observers.Options{Settings: page.Settings{HistoryRetention: time.Nanosecond}}}
 	editAndRecall(r.Begin(t), testsite.New(t), 4, 3)
 }
 

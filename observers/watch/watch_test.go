@@ -174,7 +174,7 @@ func TestOneRefreshMakesOneMessage(t *testing.T) {
 
 func TestOneWorkerOfAClusterDelivers(t *testing.T) {
 	t.Parallel()
-	site, uri := testsite.New(t), mongotest.URI(t)
+	site, uri := testsite.New(t), mongotest.ReplicaSetURI(t)
 	workers := []*Rig{(&Rig{Mongo: uri}).Begin(t), (&Rig{Mongo: uri}).Begin(t)}
 	fill(site, 2, "old", "")
 	workers[0].Ingest(site.URL)

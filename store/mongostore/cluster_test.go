@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -19,7 +18,6 @@ import (
 	"example.com/percolator/store"
 	"example.com/percolator/store/mongostore/localcluster"
 	"example.com/percolator/store/mongostore/mongotest"
-	"example.com/percolator/store/storetest"
 )
 
 func TestTwoShards(t *testing.T) {
@@ -123,12 +121,6 @@ func TestReplicatedShard(t *testing.T) {
 		t.Skip("elections take a while")
 	}
 	cluster := mongotest.Cluster(t, localcluster.Options{Shards: 1, Members: 3, ElectionTimeout: 2 * time.Second})
-	t.Run("AsPlainReplicaSet", func(t *testing.T) {
-		storetest.Run(t, func(t *testing.T) storetest.Opener {
-			uri := mongotest.WithDatabase(cluster.ShardURI(0), path.Base(t.Name()))
-			return func() (store.Store, error) { return Open(t.Context(), uri) }
-		})
-	})
 	t.Run("ReplacedPrimary", func(t *testing.T) { testReplacedPrimary(t, cluster) })
 	t.Run("KilledPrimary", func(t *testing.T) { testKilledPrimary(t, cluster) })
 }

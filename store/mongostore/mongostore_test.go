@@ -16,6 +16,13 @@ import (
 
 func TestMain(m *testing.M) { mongotest.Main(m) }
 
+func TestConformanceOnAReplicaSet(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) storetest.Opener {
+		uri := mongotest.ReplicaSetURI(t)
+		return func() (store.Store, error) { return Open(t.Context(), uri) }
+	})
+}
+
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Opener {
 		uri := mongotest.URI(t)

@@ -122,31 +122,41 @@ func expect(t testing.TB, got Response, outcome Outcome, inReason string) {
 // pipes is a listener whose connections are in memory, so that a test's clock can be fake.
 type pipes struct {
 	net.Listener
-	conns chan net.Conn
+	conns  chan net.Conn
+	closed chan struct{}
 }
 
 func (p pipes) Accept() (net.Conn, error) {
-	if conn, open := <-p.conns; open {
+	select {
+	case conn := <-p.conns:
 		return conn, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
 	}
-	return nil, net.ErrClosed
 }
 
-func (p pipes) Close() error   { close(p.conns); return nil }
+// dial may be called after the test's last request, which another connection has served.
+func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
+	near, far := net.Pipe()
+	select {
+	case p.conns <- far:
+		return near, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (p pipes) Close() error   { close(p.closed); return nil }
 func (p pipes) Addr() net.Addr { return &net.TCPAddr{} }
 
 const pipedOrigin = "http://localhost"
 
 func pipedClient(t *testing.T, options Options, r routes) (*Client, *site) {
-	listener, s := pipes{conns: make(chan net.Conn)}, &site{routes: r, hits: map[string]int{}}
+	listener, s := pipes{conns: make(chan net.Conn), closed: make(chan struct{})}, &site{routes: r, hits: map[string]int{}}
 	server := &http.Server{Handler: s}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { server.Close() })
 	c := newClient(t, options)
-	c.network.transports[route{}].DialContext = func(context.Context, string, string) (net.Conn, error) {
-		near, far := net.Pipe()
-		listener.conns <- far
-		return near, nil
-	}
+	c.network.transports[route{}].DialContext = listener.dial
 	return c, s
 }

@@ -1,7 +1,7 @@
 // Package mongotest gives tests a MongoDB database of their own.
 //
-// It uses the cluster whose URI is in PERCOLATOR_TEST_MONGO, or else starts one of
-// two shards when a test first asks. A package that calls [URI] should also have
+// It uses the cluster whose URI is in PERCOLATOR_TEST_MONGO, or else starts one when
+// a test first asks. A package that calls [URI] or [ReplicaSetURI] should also have
 //
 //	func TestMain(m *testing.M) { mongotest.Main(m) }
 //
@@ -24,41 +24,68 @@ import (
 	"example.com/percolator/store/mongostore/localcluster"
 )
 
-var (
+// lazyCluster is shared by a package's tests.
+type lazyCluster struct {
+	shards  int
+	address func(*localcluster.Cluster) string
+
+	once    sync.Once
 	cluster *localcluster.Cluster
-	start   = sync.OnceValue(func() (err error) {
-		cluster, err = localcluster.Start(context.Background(), localcluster.Options{})
-		return err
-	})
+	err     error
+}
+
+var (
+	sharded    = &lazyCluster{shards: 2, address: (*localcluster.Cluster).URI}
+	replicaSet = &lazyCluster{shards: 1, address: func(c *localcluster.Cluster) string { return c.ShardURI(0) }}
 )
 
-// Main runs the tests, stops the shared cluster if they started it, and exits.
+func (l *lazyCluster) uri(t testing.TB) string {
+	t.Helper()
+	if given := os.Getenv("PERCOLATOR_TEST_MONGO"); given != "" {
+		return given
+	}
+	skipUnlessInstalled(t)
+	l.once.Do(func() {
+		l.cluster, l.err = localcluster.Start(context.Background(), localcluster.Options{Shards: l.shards})
+	})
+	if l.err != nil {
+		t.Fatal(l.err)
+	}
+	return l.address(l.cluster)
+}
+
+// Main runs the tests, stops the shared clusters that they started, and exits.
 func Main(m *testing.M) { os.Exit(Run(m)) }
 
 // Run is like [Main], but returns the exit status.
 func Run(m interface{ Run() int }) int {
 	status := m.Run()
-	if cluster != nil {
-		if err := cluster.Close(); err != nil {
+	for _, l := range []*lazyCluster{sharded, replicaSet} {
+		if l.cluster == nil {
+			continue
+		}
+		if err := l.cluster.Close(); err != nil {
 			fmt.Fprintln(os.Stderr, "mongotest:", err)
-			return 1
+			status = 1
 		}
 	}
 	return status
 }
 
-// URI returns the address of a new database, which is dropped when the test ends.
+// URI returns the address of a new database on two shards, which is dropped when the test ends.
 // It skips the test if there is no MongoDB to use.
 func URI(t testing.TB) string {
 	t.Helper()
-	base := os.Getenv("PERCOLATOR_TEST_MONGO")
-	if base == "" {
-		skipUnlessInstalled(t)
-		if err := start(); err != nil {
-			t.Fatal(err)
-		}
-		base = cluster.URI()
-	}
+	return newDatabase(t, sharded.uri(t))
+}
+
+// ReplicaSetURI is like [URI], with no shards. That takes far less of the processors.
+func ReplicaSetURI(t testing.TB) string {
+	t.Helper()
+	return newDatabase(t, replicaSet.uri(t))
+}
+
+func newDatabase(t testing.TB, base string) string {
 	name := "test_" + strings.ToLower(rand.Text())
 	uri := WithDatabase(base, name)
 	t.Cleanup(func() {
