@@ -70,7 +70,7 @@ func main() {
 		names = append(names, p.name)
 	}
 	flag.BoolVar(&b.quick, "quick", false, "use small inputs and one round")
-	flag.BoolVar(&b.releasedMillion, "released-million", false, "in scale, give the first release the largest site too, which takes ten minutes more")
+	flag.BoolVar(&b.releasedMillion, "released-million", false, "in scale, give the first release the largest site too, which takes up to twenty minutes more")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often each side runs; the median is reported")
 	flag.StringVar(&b.cache, "cache", filepath.Join(must(os.UserCacheDir()), "percolator-bench"), "where the sites are kept")
 	only := flag.String("only", "", "the parts to run, with commas between: "+strings.Join(names, ", "))

@@ -22,10 +22,10 @@ var (
 	postgres = manual{"PostgreSQL", "postgresql-doc-15", "postgresql-doc-15/html", false}
 	python   = manual{"Python", "python3.11-doc", "python3.11/html", false}
 	openjdk  = manual{"OpenJDK", "openjdk-17-doc", "openjdk-17-jre-headless/api", true}
-	// Nothing was tuned on these three.
-	sqlite = manual{"SQLite", "sqlite3-doc", "sqlite3", false}
-	linux  = manual{"Linux", "linux-doc-6.1", "linux-doc-6.1/html", true}
-	rust   = manual{"Rust", "rust-doc", "rust-doc/html", true}
+	sqlite   = manual{"SQLite", "sqlite3-doc", "sqlite3", false}
+	linux    = manual{"Linux", "linux-doc-6.1", "linux-doc-6.1/html", true}
+	// Nothing was tuned on this one.
+	rust = manual{"Rust", "rust-doc", "rust-doc/html", true}
 
 	manuals = []manual{openjdk, rust, linux, python, postgres, sqlite}
 )

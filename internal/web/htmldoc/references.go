@@ -95,7 +95,7 @@ func (p *page) addLink(href, rel string) openLink {
 		if isNew && rel != "" {
 			t.Rel = attributeLabel(strings.ToLower(rel), maxLinkText)
 		}
-		t.NoFollow = (isNew || t.NoFollow) && hasWord(rel, "nofollow")
+		t.NoFollow = (isNew || t.NoFollow) && rel != "" && hasWord(rel, "nofollow")
 		if anchor := anchorOf(fragment); anchor != "" {
 			t.Anchors = append(t.Anchors, anchor)
 		}
