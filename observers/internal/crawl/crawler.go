@@ -65,7 +65,9 @@ type Crawler struct {
 
 // New returns a crawler.
 func New(options Options) *Crawler {
-	return &Crawler{Options: options, parser: htmldoc.NewParser(), parsing: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))}
+	// A daemon has more threads than processors, and the spare ones are for queries.
+	processors := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
+	return &Crawler{Options: options, parser: htmldoc.NewParser(), parsing: semaphore.NewWeighted(int64(processors))}
 }
 
 // Observers puts first whatever finds more to fetch. The rest gains by waiting,
