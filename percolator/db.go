@@ -123,6 +123,9 @@ func (db *DB) Close() (err error) {
 	return err
 }
 
+// Remote is [Snapshot.Remote] for all of the DB's snapshots.
+func (db *DB) Remote() bool { return db.shared }
+
 // View calls read with a snapshot of all that has committed. It returns the
 // first failure of a read, or else read's own error.
 func (db *DB) View(ctx context.Context, read func(*Snapshot) error) error {

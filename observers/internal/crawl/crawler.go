@@ -56,9 +56,9 @@ type Crawler struct {
 	Options
 	DB *percolator.DB
 
-	parser    *htmldoc.Parser
-	parsing   *semaphore.Weighted // so that fetches leave the workers their share of the processors
-	originals traps.Originals
+	parser     *htmldoc.Parser
+	processors *semaphore.Weighted // for parsing and recording, so that fetches leave workers and queries their share
+	originals  traps.Originals
 	// narrowedAt is when this process last took pages out of the crawl, in Unix nanoseconds.
 	narrowedAt atomic.Int64
 }
@@ -67,7 +67,7 @@ type Crawler struct {
 func New(options Options) *Crawler {
 	// A daemon has more threads than processors, and the spare ones are for queries.
 	processors := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
-	return &Crawler{Options: options, parser: htmldoc.NewParser(), parsing: semaphore.NewWeighted(int64(processors))}
+	return &Crawler{Options: options, parser: htmldoc.NewParser(), processors: semaphore.NewWeighted(int64(processors))}
 }
 
 // Observers puts first whatever finds more to fetch. The rest gains by waiting,

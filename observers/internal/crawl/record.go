@@ -26,6 +26,13 @@ func (c *Crawler) record(ctx context.Context, results []*result) error {
 			ctx = percolator.WithTags(ctx, jobs.ScheduledTags(cmp.Or(r.decision.site(), urlkey.Origin(page.KeyOf(nodes[i]))))...)
 		}
 	}
+	// On a shared store the commit mostly waits.
+	if !c.DB.Remote() {
+		if err := c.processors.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer c.processors.Release(1)
+	}
 	return c.DB.UpdateNoSync(ahead.in(ctx), func(tx *percolator.Tx) error {
 		tx.PrefetchRows(nodes, fetchReads...)
 		now := time.Now()

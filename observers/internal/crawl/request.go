@@ -49,10 +49,10 @@ func (c *Crawler) run(ctx context.Context, t *fetchTask) (r *result, err error) 
 		return r, nil
 	}
 	// Reading the body while it is at hand spares extract reading it back.
-	if err := c.parsing.Acquire(ctx, 1); err != nil {
+	if err := c.processors.Acquire(ctx, 1); err != nil {
 		return r, err
 	}
-	defer c.parsing.Release(1)
+	defer c.processors.Release(1)
 	in := t.inputs
 	in.response = r.next
 	packed, shown := r.pack()
