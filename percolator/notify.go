@@ -59,6 +59,11 @@ func (n *note) Wire(c *wire.Codec) {
 	n.depth, n.weak = flags>>1, flags&1 != 0
 	var messages [][]byte
 	wire.Slice(c, &messages, wire.String)
+	size := 0
+	for _, message := range messages {
+		size += binary.MaxVarintLen32 + len(message)
+	}
+	n.packed = make([]byte, 0, size)
 	for _, message := range messages {
 		n.add(message)
 	}
